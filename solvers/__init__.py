@@ -4,6 +4,7 @@ import numpy as _np
 
 from solvers._designs import Design, as_design
 from solvers._fixed_steps import fixed_steps
+from solvers._jit import clock
 from solvers._matrix_designs import Entries, Identity, MultiTask
 from solvers._model import (
     L1,
@@ -19,7 +20,6 @@ from solvers._model import (
     sorted_weights,
 )
 from solvers._solve import ConvergenceWarning, solve, solve_many
-from solvers._svd import orthonormalise as _orthonormalise
 from solvers._tasks import Fit
 
 __all__ = [
@@ -40,6 +40,7 @@ __all__ = [
     "SortedHuber",
     "Task",
     "as_design",
+    "clock",
     "compile_kernels",
     "fixed_steps",
     "solve",
@@ -54,4 +55,3 @@ def compile_kernels() -> None:
     solve(_np.eye(2), y[0], SortedHuber(0.5), Slope(0.01))
     solve(Identity((2, 2)), y, LeastSquares(), LowRankPlusSparse(Nuclear(0.1), L1(0.1)))
     solve(Identity((2, 2)), y, LeastSquares(), Nuclear(0.1))
-    _orthonormalise(y[None])

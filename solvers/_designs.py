@@ -88,10 +88,15 @@ class Explicit(Design):
         return self._square_sum
 
     def apply(self, x: Array) -> Array:
-        return np.ascontiguousarray(x @ self.values.T)
+        return _product(x, self.values.T)
 
     def adjoint(self, v: Array) -> Array:
-        return np.ascontiguousarray(v @ self.values)
+        return _product(v, self.values)
+
+    @cached_property
+    def rough(self) -> "Explicit":
+        """A dense design in single precision, whose products take half the time."""
+        return Explicit(self.values.astype(np.float32), self.shape, self.square_sum)
 
     def copy_columns(self, which: Indices, out: Array) -> None:
         if not self.is_dense:
@@ -139,6 +144,13 @@ class Explicit(Design):
         basis, values, _ = np.linalg.svd(dense / np.where(sizes, sizes, 1), full_matrices=False)
         result: Array = basis[:, values > 1e-14 * values[0]]
         return result
+
+
+def _product(rows: Array, matrix: Any) -> Array:
+    rows = rows.astype(matrix.dtype, copy=False)
+    # BLAS first copies the matrix for a product with several rows, which a few do not repay.
+    few = 1 < len(rows) < 4 and isinstance(matrix, np.ndarray)
+    return np.ascontiguousarray((rows[:, None] @ matrix)[:, 0] if few else rows @ matrix, float)
 
 
 def as_design(X: Any) -> Design:

@@ -1,6 +1,5 @@
 """A fixed number of plain proximal-gradient steps, as in the scripts behind the paper."""
 
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ import numpy as np
 from solvers._arrays import Array, check_level, lengths
 from solvers._certificate import lower_bound
 from solvers._designs import as_design
+from solvers._jit import clock
 from solvers._model import Task
 from solvers._problem import Problem
 from solvers._solve import deadline_after
@@ -49,29 +49,30 @@ def fixed_steps(
 def _step(
     problem: Problem, steps: int, step_size: float, outlier_step_size: float, deadline: float
 ) -> list[Fit]:
-    count = len(problem)
-    x, theta = np.zeros((count, problem.width)), np.zeros_like(problem.b)
+    count, step_size = len(problem), step_size / problem.design.n_labels
+    x, theta = np.zeros((count, problem.width)), np.zeros_like(problem.y)
     penalty, outlier_cost = np.zeros(count), np.zeros(count)
     sizes, outlier_sizes = (
         np.full(count, float(step_size)),
         np.full(count, float(outlier_step_size)),
     )
-    residual, ceiling = problem.b.copy(), 1e50 * lengths(problem.b)
+    residual, ceiling = problem.y.copy(), 1e50 * lengths(problem.y)
     robust = outlier_step_size > 0 and np.isfinite(problem.loss.norm.weights[:, 0]).any()
     taken = 0
-    while taken < steps and time.monotonic() <= deadline:
+    while taken < steps and clock() <= deadline:
         residual[lengths(residual) > ceiling] = 0  # halts a diverged fit short of overflow
         x, penalty = _prox(problem, x + step_size * problem.adjoint(residual), sizes)
         if robust:
             target = theta + outlier_step_size * residual
             theta, outlier_cost = problem.loss.norm.prox(target, outlier_sizes)
-        residual = problem.b - problem.apply(x)
+        residual = problem.y - problem.apply(x)
         residual -= theta
         taken += 1
     objective = np.vecdot(residual, residual) / 2 + outlier_cost + penalty
     point = problem.evaluate(x, penalty, residual + theta)
-    lower = lower_bound(problem, point, point.gradient, problem.adjoint(point.gradient))[0]
-    bounded = objective <= DIVERGED * np.vecdot(problem.b, problem.b) / 2
+    v, g = point.gradient, problem.adjoint(point.gradient)
+    lower = [lower_bound(problem, point, k, v[k], g[k]).value for k in range(count)]
+    bounded = objective <= DIVERGED * np.vecdot(problem.y, problem.y) / 2
     statuses = np.where(bounded, "fixed_steps" if taken == steps else "timeout", "diverged")
     rows = zip(x, theta, objective, lower, statuses.tolist(), strict=True)
     return [as_fit(problem, *row, taken) for row in rows]

@@ -5,123 +5,158 @@ Where labels are few, the penalty starts inflated, so that the iterates stay spa
 """
 
 import math
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from solvers._arrays import Array, Indices, Mask, divide
-from solvers._certificate import Checks, Progress, lower_bound
+from solvers._arrays import Array
+from solvers._certificate import lower_bound
 from solvers._designs import Explicit
 from solvers._jit import vectorised
-from solvers._kernels import mean_weights
-from solvers._problem import Point, Problem
+from solvers._kernels import mean_weight
+from solvers._problem import Point, Problem, stacked
+from solvers._progress import Checks, Progress
 
 MEMORY = 8
 LARGEST_GROWTH = 10.0
 DEFLATION, SETTLED = 4.0, 0.1  # the inflation falls by this factor at this residual
+# Single precision serves until a move, relative to x, or a residual is this small.
+ROUGH_MOVE, ROUGH_RESIDUAL = 5e-7, 3e-5
+SMALLEST_ROUGH = 2**18  # multiplications in a product
+
+# The columns of `_State.numbers`. The last objectives follow them.
+STEP, NATURAL, INFLATION, PENALTY, RECENT = range(5)
 
 
 class _State(NamedTuple):
     x: Array
     g: Array  # minus the loss's gradient in x
-    penalty: Array
-    natural: Array  # the step that reweighted least squares suggests
-    recent: Array  # the last objectives
-    steps: Array
-    inflation: Array
-    z: Array  # the next argument of the prox
+    numbers: Array
+    z: Array  # the next argument of the prox,
+    steps: Array  # and its step
+    residuals: Array  # of optimality, relative to g
 
 
-def spectral_gradient(problem: Problem, progress: Progress, ids: Indices, iterations: int) -> None:
-    point = progress.best(problem, ids)
-    g, reach = problem.adjoint(point.gradient), 2 / (problem.curvature * problem.blocks)
-    steps, inflation = reach / mean_weights(point.u, point.gradient), _inflation(problem, point, g)
-    recent = np.repeat((point.objective + (inflation - 1) * point.penalty)[:, None], MEMORY, 1)
-    z = point.x + steps[:, None] * g
-    state = _State(
-        point.x.copy(), g, point.penalty.copy(), steps.copy(), recent, steps, inflation, z
-    )
-    checks = Checks(progress, ids, iterations)
+def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -> None:
+    reach = 2 / (problem.curvature * problem.blocks)
+    state = _start(problem, stacked([fit.best for fit in fits]), reach)
+    checks, products, refine = Checks(fits, iterations), _roughened(problem), False
     while True:
-        point = problem.evaluate(*problem.prox(state.z, state.steps * state.inflation))
-        g, natural = problem.adjoint(point.gradient), reach / mean_weights(point.u, point.gradient)
-        residual, accepted = _step(*state, point.x, g, point.penalty, natural, point.objective)
-        due = checks.due(residual)
-        if not len(due):
+        x, penalty = problem.prox(state.z, state.steps)
+        u = problem.y - products.apply(x)
+        value, v, outliers = problem.loss(u)
+        g = products.adjoint(v)
+        if refine:  # the last objectives were rounded, and may lie below any that can be reached
+            state.numbers[:, -1] = 1.001 * (value + state.numbers[:, INFLATION] * penalty)
+        accepted, is_near = _step(*state, x, g, u, v, value, penalty, reach)
+        is_rough = products.design is not problem.design
+        if refine := is_rough and is_near:
+            products = problem
+        if not (due := checks.due(state.residuals)):
             continue
-        some = problem
-        if len(due) < len(ids):
-            some, point, g = problem.take(due), point.take(due), g[due]
-        if not accepted[due].all():
-            point, g = some.evaluate(state.x[due], state.penalty[due]), state.g[due]
-        progress.record(ids[due], some, point, point.gradient, g)
-        live = checks.live(due, residual)
-        if not len(live):
+        point = Point(x, u, outliers, v, penalty, value + penalty)
+        if is_rough or not accepted:
+            point = problem.evaluate(state.x.copy(), state.numbers[:, PENALTY].copy())
+            g = problem.adjoint(point.gradient)
+        for k in due:
+            checks.fits[k].record(problem, point, k, point.gradient[k], g[k])
+        if not (live := checks.live(due)):
             return
-        if len(live) < len(ids):
-            problem, ids = problem.take(live), ids[live]
-            state = _State._make(field[live] for field in state)
+        if len(live) < len(problem):
+            problem, rows = problem.take(live), np.array(live)
+            state = _State._make([field[rows] for field in state])
 
 
-def _inflation(problem: Problem, point: Point, g: Array) -> Array:
+def _start(problem: Problem, point: Point, reach: float) -> _State:
+    g, numbers = problem.adjoint(point.gradient), np.empty((len(problem), RECENT + MEMORY))
+    for k, row in enumerate(numbers):
+        step, penalty = reach / mean_weight(point.u[k], point.gradient[k]), point.penalty[k]
+        inflation = _inflation(problem, point, k, g[k])
+        row[:RECENT] = step, step, inflation, penalty
+        row[RECENT:] = point.objective[k] + (inflation - 1) * penalty
+    z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, INFLATION]
+    return _State(point.x.copy(), g, numbers, z, steps, np.empty(len(g)))
+
+
+def _inflation(problem: Problem, point: Point, k: int, g: Array) -> float:
     design = problem.design
     if not isinstance(design, Explicit) or design.n_labels >= 1.5 * design.size:
-        return np.ones(len(g))
-    share = lower_bound(problem, point, point.gradient, g)[1]  # of g that the penalty covers
-    return divide(0.2, share, 1.0).clip(1, 1e8)
+        return 1.0
+    share = lower_bound(problem, point, k, point.gradient[k], g).factor  # that the penalty covers
+    return min(max(0.2 / share, 1.0), 1e8) if share > 0 else 1.0
+
+
+def _roughened(problem: Problem) -> Problem:
+    """Return the problem with its design in single precision, where that pays and is in range."""
+    design = problem.design
+    if not isinstance(design, Explicit) or not design.is_dense:
+        return problem
+    if len(problem) * design.values.size < SMALLEST_ROUGH:
+        return problem
+    squares = [problem.curvature, *np.vecdot(problem.y, problem.y).tolist()]
+    in_range = min(squares) > 1e-20 and max(squares) < 1e20
+    return replace(problem, design=design.rough) if in_range else problem
 
 
 @vectorised
 def _step(
     x: Array,
     g: Array,
-    penalty: Array,
-    natural: Array,
-    recent: Array,
-    steps: Array,
-    inflation: Array,
+    numbers: Array,
     z: Array,
+    steps: Array,
+    residuals: Array,
     new_x: Array,
     new_g: Array,
-    new_penalty: Array,
-    new_natural: Array,
-    objective: Array,
-) -> tuple[Array, Mask]:
+    u: Array,
+    v: Array,
+    loss: Array,
+    penalty: Array,
+    reach: float,
+) -> tuple[bool, bool]:
     """Accept or reject each trial point, and update the state in place.
 
-    Return the relative optimality residuals, and which trials were accepted.
+    Say whether all were accepted, and whether any has come as near as single precision can.
     """
-    residuals, accepted = np.ones(len(x)), np.empty(len(x), np.bool_)
+    all_accepted, is_near = True, False
     for k in range(len(x)):
-        square = bend = miss = size = highest = 0.0
-        inverse = 1 / steps[k]
+        own = numbers[k]
+        square = bend = miss = size = length = highest = 0.0
+        inverse = 1 / own[STEP]
         for i in range(x.shape[1]):
             move, change = new_x[k, i] - x[k, i], g[k, i] - new_g[k, i]
             square += move * move
             bend += move * change
             miss += (move * inverse - change) ** 2
             size += new_g[k, i] ** 2
-        for j in range(MEMORY):
-            highest = max(highest, recent[k, j])
-        value = objective[k] + (inflation[k] - 1) * new_penalty[k]
-        accepted[k] = value <= highest * (1 + 1e-14) - 1e-4 * square * inverse
-        longest = steps[k] * ((LARGEST_GROWTH if square > 0 else 1.0) if accepted[k] else 1 / 3)
-        steps[k] = max(min(square / bend, longest) if bend > 0 else longest, 1e-280)
-        if accepted[k]:
-            if new_natural[k] < 0.9 * natural[k]:  # the secant lags behind a loss that stiffens
-                steps[k] = min(steps[k], new_natural[k])
-            for j in range(MEMORY - 1):
-                recent[k, j] = recent[k, j + 1]
-            recent[k, -1], penalty[k], natural[k] = value, new_penalty[k], new_natural[k]
+            length += new_x[k, i] ** 2
+        for j in range(RECENT, own.size):
+            highest = max(highest, own[j])
+        value = loss[k] + own[INFLATION] * penalty[k]
+        accepted = value <= highest * (1 + 1e-14) - 1e-4 * square * inverse
+        longest = own[STEP] * ((LARGEST_GROWTH if square > 0 else 1.0) if accepted else 1 / 3)
+        step = max(min(square / bend, longest) if bend > 0 else longest, 1e-280)
+        residuals[k], all_accepted = 1.0, all_accepted and accepted
+        if accepted:
+            natural = reach / mean_weight(u[k], v[k])  # the step of reweighted least squares
+            if natural < 0.9 * own[NATURAL]:  # the secant lags behind a loss that stiffens
+                step = min(step, natural)
+            for j in range(RECENT, own.size - 1):
+                own[j] = own[j + 1]
+            own[-1], own[PENALTY], own[NATURAL] = value, penalty[k], natural
             for i in range(x.shape[1]):
                 x[k, i], g[k, i] = new_x[k, i], new_g[k, i]
-            residual = math.sqrt(miss / (size + 1e-300))
-            if inflation[k] == 1:
+            # While x still moves, a prox that is only searched for may be off as well.
+            residual = math.sqrt((miss + 1e-4 * square * inverse * inverse) / (size + 1e-300))
+            if own[INFLATION] == 1:
                 residuals[k] = residual
             elif residual < SETTLED:
-                inflation[k] = max(inflation[k] / DEFLATION, 1.0)
-                for j in range(MEMORY):
-                    recent[k, j] = objective[k] + (inflation[k] - 1) * penalty[k]
+                own[INFLATION] = max(own[INFLATION] / DEFLATION, 1.0)
+                for j in range(RECENT, own.size):
+                    own[j] = loss[k] + own[INFLATION] * penalty[k]
+        own[STEP], steps[k] = step, step * own[INFLATION]
         for i in range(x.shape[1]):
-            z[k, i] = x[k, i] + steps[k] * g[k, i]
-    return residuals, accepted
+            z[k, i] = x[k, i] + step * g[k, i]
+        is_near |= residuals[k] < ROUGH_RESIDUAL or not square >= ROUGH_MOVE**2 * length
+    return all_accepted, is_near

@@ -1,17 +1,21 @@
 """Cached compilation with numba."""
 
+import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba's cache misses a change in a callee from another file. Every kernel calls those of
 # _kernels.py at most, so its checksum goes into the name under which each is cached.
 _CALLEES = zlib.crc32(Path(__file__).with_name("_kernels.py").read_bytes())
+_COMPILING = event.TimingListener()
+event.register("numba:compiler_lock", _COMPILING)
 
 
 def compiled(function: Function) -> Function:
@@ -32,3 +36,8 @@ def _compile(function: Function, fastmath: bool | set[str]) -> Function:
         "no_cfunc_wrapper": True,
     }
     return cast(Function, numba.njit(fastmath=fastmath, **options)(function))
+
+
+def clock() -> float:
+    """Seconds on a clock that stands still while numba compiles or loads from its cache."""
+    return time.perf_counter() - (_COMPILING.duration if _COMPILING.done else 0.0)

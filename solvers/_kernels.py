@@ -96,16 +96,13 @@ def dot(a: Array, b: Array) -> float:
 
 
 @vectorised
-def mean_weights(u: Array, v: Array) -> Array:
-    """Return each row's mean of v/u: the weight in reweighted least squares, or 1 if none."""
-    means = np.empty(len(u))
-    for k in range(len(u)):
-        total = count = 0.0
-        for i in range(u.shape[1]):
-            total += v[k, i] / (u[k, i] if u[k, i] != 0 else 1.0)
-            count += 1.0 if u[k, i] != 0 else 0.0
-        means[k] = total / count if total > 0 else 1.0
-    return means
+def mean_weight(u: Array, v: Array) -> float:
+    """Return the mean of v/u: the weight in reweighted least squares, or 1 if there is none."""
+    total = count = 0.0
+    for i in range(u.size):
+        total += v[i] / (u[i] if u[i] != 0 else 1.0)
+        count += 1.0 if u[i] != 0 else 0.0
+    return total / count if total > 0 else 1.0
 
 
 @vectorised
@@ -181,41 +178,31 @@ def prox_rows(z: Array, w: Array, steps: Array) -> tuple[Array, Array]:
 
 
 @compiled
-def norm_rows(x: Array, w: Array) -> Array:
-    values = np.empty(len(x))
-    floats, integers = workspace(w.shape[1])
-    for k in range(len(x)):
-        total = 0.0
-        if w[k, 0] == w[k, -1]:
-            for i in range(x.shape[1]):
-                total += abs(x[k, i])
-            total = total * w[k, 0] if total else 0.0
-        else:
-            for i in range(rank(x[k], w[k], 0.0, floats, integers)):
-                total += floats[0, i] * w[k, i]
-        values[k] = total
-    return values
+def norm(x: Array, w: Array, floats: Array, integers: Integers) -> float:
+    total = 0.0
+    if w[0] == w[-1]:
+        for i in range(x.size):
+            total += abs(x[i]) * w[0]
+    else:
+        for i in range(rank(x, w, 0.0, floats, integers)):
+            total += floats[0, i] * w[i]
+    return total
 
 
 @compiled
-def limit_rows(g: Array, w: Array) -> Array:
-    """Return the largest factor, at most 1, that puts each row into the dual unit ball of Ω."""
-    limits = np.empty(len(g))
-    floats, integers = workspace(w.shape[1])
-    for k in range(len(g)):
-        limit, used, allowed = 1.0, 0.0, 0.0
-        if w[k, 0] == w[k, -1]:
-            for i in range(g.shape[1]):
-                used = max(used, abs(g[k, i]))
-            if used > w[k, 0]:
-                limit = w[k, 0] / used
-        else:
-            for i in range(rank(g[k], w[k], 1.0, floats, integers)):
-                used += floats[0, i]
-                allowed += w[k, i]
-                limit = min(limit, allowed / used)
-        limits[k] = limit
-    return limits
+def limit(g: Array, w: Array) -> float:
+    """Return the largest factor, at most 1, that puts g into the dual unit ball of Ω."""
+    factor, used, allowed = 1.0, 0.0, 0.0
+    if w[0] == w[-1]:
+        for i in range(g.size):
+            used = max(used, abs(g[i]))
+        return w[0] / used if used > w[0] else 1.0
+    floats, integers = workspace(g.size)
+    for i in range(rank(g, w, 1.0, floats, integers)):
+        used += floats[0, i]
+        allowed += w[i]
+        factor = min(factor, allowed / used)
+    return factor
 
 
 @compiled

@@ -29,7 +29,7 @@ class Entries(Design):
         if len(v) > 1:
             places = np.arange(0, len(v) * self.size, self.size)[:, None] + places
         sums = np.bincount(places.ravel(), v.ravel(), len(v) * self.size)
-        return sums.astype(np.float64, copy=False).reshape(len(v), self.size)
+        return sums.reshape(len(v), self.size)  # type: ignore[return-value]
 
     def ridge(self, prior: Array, labels: Array, weight: Array) -> Array:
         return (prior + weight * self.adjoint(labels)) / (1 + weight * self._counts)

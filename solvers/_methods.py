@@ -7,29 +7,26 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
-import numpy as np
-
-from solvers._arrays import Indices
-from solvers._certificate import Progress
 from solvers._designs import Explicit
 from solvers._gradient import spectral_gradient
 from solvers._newton import newton_multipliers, suits_newton
 from solvers._problem import Problem
+from solvers._progress import Progress
 from solvers._splitting import douglas_rachford
 from solvers._working_set import working_set
 
-Method = Callable[[Problem, Progress, Indices, int], None]
+Method = Callable[[Problem, list[Progress], int], None]
 UNLIMITED = sys.maxsize
 
 
-def advance(problem: Problem, progress: Progress) -> None:
+def advance(problem: Problem, fits: list[Progress]) -> None:
     for method, iterations in _plan(problem):
-        ids = progress.unfinished()
-        if not len(ids):
+        rows = [k for k, fit in enumerate(fits) if not (fit.done or fit.is_spent())]
+        if rows:
+            some = problem if len(rows) == len(fits) else problem.take(rows)
+            method(some, [fits[k] for k in rows], iterations)
+        if all(fit.done for fit in fits):
             break
-        method(
-            problem if len(ids) == len(problem) else problem.take(ids), progress, ids, iterations
-        )
     problem.design.check()
 
 
@@ -51,12 +48,14 @@ def _plan(problem: Problem) -> Iterator[tuple[Method, int]]:
 
 
 def _one_by_one(
-    method: Method, problem: Problem, progress: Progress, ids: Indices, iterations: int
+    method: Callable[[Problem, Progress, int], None],
+    problem: Problem,
+    fits: list[Progress],
+    iterations: int,
 ) -> None:
-    for k in range(len(ids)):
-        if not progress.is_late():
-            one = problem if len(ids) == 1 else problem.take(np.array([k]))
-            method(one, progress, ids[k : k + 1], iterations)
+    for k, fit in enumerate(fits):
+        if not fit.is_spent():
+            method(problem if len(fits) == 1 else problem.take([k]), fit, iterations)
 
 
 def _patience(problem: Problem) -> int:

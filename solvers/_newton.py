@@ -12,9 +12,9 @@ from functools import partial
 
 import numpy as np
 
-from solvers._arrays import Array, Indices, Mask
-from solvers._certificate import Progress
-from solvers._problem import Problem
+from solvers._arrays import Array, Indices
+from solvers._problem import Problem, stacked
+from solvers._progress import Progress
 
 LARGEST_HESSIAN = 1600
 LARGEST_UNRESTRICTED = 150
@@ -41,8 +41,8 @@ class _Lagrangian:
 
     def duals(self, x: Array, u: Array) -> tuple[list[Array], list[tuple[Array, Array]]]:
         """Return the multipliers that x implies, and each term's prox."""
-        loss = self.problem.loss(u + self.smoothing * self.multipliers[0], self.smoothing)
-        duals, proxes = [loss.gradient], []
+        _, v, _ = self.problem.loss(u + self.smoothing * self.multipliers[0], self.smoothing)
+        duals, proxes = [v], []
         for (at, term), multiplier in zip(self.problem.terms(), self.multipliers[1:], strict=True):
             target = x[:, at] + self.step * multiplier
             proxes.append(term.prox(target, self.step))
@@ -76,15 +76,15 @@ class _Lagrangian:
         return float(primal), float(self.smoothing[0] * moves[0] + self.step[0] * sum(moves[1:]))
 
 
-def newton_multipliers(problem: Problem, progress: Progress, ids: Indices, iterations: int) -> None:
+def newton_multipliers(problem: Problem, progress: Progress, iterations: int) -> None:
     """Advance a batch of one."""
     problem = problem.with_exact_prox()
-    point, v, size = progress.best(problem, ids), progress.dual[ids], problem.design.size
+    point, v, size = stacked([progress.best]), progress.dual[None], problem.design.size
     x, g = point.x.copy(), problem.adjoint(v)
     multipliers = problem.multipliers(g)
     restrict = problem.can_restrict and size > LARGEST_UNRESTRICTED
     columns, sub, matrix = np.arange(0 if restrict else size), problem, None
-    boost, last = FIRST_BOOST, progress.n_iter[ids[0]] + iterations
+    boost, last = FIRST_BOOST, progress.n_iter + iterations
     costs, gaps = (point.objective[0], point.penalty[0]), []
     while True:
         if restrict:
@@ -97,7 +97,7 @@ def newton_multipliers(problem: Problem, progress: Progress, ids: Indices, itera
         places = np.append(columns, np.arange(size, problem.width))
         guess = [v, *(each[:, columns] for each in multipliers)]
         lagrangian, top = _subproblem(sub, matrix, x[:, places], guess, boost, *costs)
-        found, u, settled = _minimise(lagrangian, matrix, partial(progress.advance, ids))
+        found, u, settled = _minimise(lagrangian, matrix, progress.advance)
 
         (v, *duals), proxes = lagrangian.duals(found, u)
         feasible = np.zeros_like(x)
@@ -106,16 +106,16 @@ def newton_multipliers(problem: Problem, progress: Progress, ids: Indices, itera
         for multiplier, dual in zip(multipliers, duals, strict=True):
             multiplier[:, columns] = dual
         point, g = problem.evaluate(feasible, penalty), problem.adjoint(v)
-        box_part = duals[1] if problem.box else None
-        done = progress.record(ids, problem, point, v, g, box_part)[0]
+        box_part = duals[1][0] if problem.box else None
+        done = progress.record(problem, point, 0, v[0], g[0], box_part)
         # The prox zeroes the tiny coefficients that columns in huge units need; x has them.
         raw = problem.evaluate(*problem.prox(x, np.zeros(1)))
         costs = min(costs, *((each.objective[0], each.penalty[0]) for each in (point, raw)))
         if not done and boost >= top / 2:
-            done = progress.record(ids, problem, raw, v, g, box_part)[0]
-        gaps.append(progress.objective[ids[0]] - progress.lower[ids[0]])
+            done = progress.record(problem, raw, 0, v[0], g[0], box_part)
+        gaps.append(progress.objective - progress.lower)
         stalled = len(gaps) > PATIENCE and gaps[-1] > 0.9 * gaps[-PATIENCE]
-        if done or stalled or progress.is_spent(ids)[0] or progress.n_iter[ids[0]] >= last:
+        if done or stalled or progress.is_spent() or progress.n_iter >= last:
             return
         primal_travel, dual_travel = lagrangian.travel(found, [v, *duals])
         if not settled:
@@ -139,7 +139,7 @@ def _subproblem(
 
     Also return the largest boost at which the Hessian can still be solved accurately.
     """
-    labels, squares = float(np.vdot(problem.b, problem.b)), np.sum(matrix**2, axis=0)
+    labels, squares = float(np.vdot(problem.y, problem.y)), np.sum(matrix**2, axis=0)
     size = float(np.sum(x[:, : problem.last.stop] ** 2)) or labels / problem.curvature
     pull = max(math.sqrt(size * np.sum(each**2)) for each in multipliers[1:])
     cost = min(max(penalty, pull, 1e-8 * objective), objective)
@@ -150,11 +150,11 @@ def _subproblem(
 
 
 def _minimise(
-    lagrangian: _Lagrangian, matrix: Array, count: Callable[[], Mask]
+    lagrangian: _Lagrangian, matrix: Array, count: Callable[[], bool]
 ) -> tuple[Array, Array, bool]:
     """Return the subproblem's minimiser, its residual, and whether it settled."""
     x = lagrangian.centre
-    u = lagrangian.problem.b - x @ matrix.T
+    u = lagrangian.problem.y - x @ matrix.T
     for iteration in range(LONGEST_SUBPROBLEM):
         duals, _ = lagrangian.duals(x, u)
         descent = duals[0] @ matrix - lagrangian.penalty_gradient(x, duals)
@@ -168,7 +168,7 @@ def _minimise(
         )
         if length:
             x, u = x + length * move, u - length * image
-        if count()[0]:
+        if count():
             return x, u, False
         if settled or (iteration and np.abs(length * move).max() <= 1e-15 * np.abs(x).max()):
             return x, u, True

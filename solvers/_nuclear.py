@@ -1,6 +1,7 @@
 """The nuclear norm and its two bounds, for a batch of fits with one flattened matrix each."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -8,8 +9,8 @@ import numpy as np
 from solvers import _svd
 from solvers._arrays import Array, Indices, divide
 
-LARGEST_JACOBI = 14  # up to this side, all singular vectors are tracked
-SPARE_VECTORS = 4
+LARGEST_JACOBI = 14  # up to this many vectors, rotations beat a new eigendecomposition
+SPARE_VECTORS = 3
 
 
 @dataclass
@@ -19,53 +20,57 @@ class NuclearNorm:
     shape: tuple[int, ...]
     levels: Array
     caps: Array
-    basis: Array | None = None  # leading singular vectors at the last prox
+    bases: Array  # each starts with the leading singular vectors at the last prox
+    widths: Indices  # how many of them the next prox searches
     exact: bool = False
 
+    @classmethod
+    def of(cls, shape: tuple[int, ...], levels: Array, caps: Array) -> Self:
+        side = min(shape)
+        bases = np.zeros((len(levels), side, shape[1]))
+        return cls(shape, levels, caps, bases, np.full(len(levels), min(side, SPARE_VECTORS)))
+
+    def __post_init__(self) -> None:
+        side = min(self.shape)
+        spare = side if self.exact else SPARE_VECTORS + side // 200
+        self._widest = -1 if self.exact and side > LARGEST_JACOBI else LARGEST_JACOBI + side // 4
+        self._search = spare, self._widest, self.exact
+
     def take(self, rows: Indices) -> Self:
-        basis = None if self.basis is None else self.basis[rows]
-        return type(self)(self.shape, self.levels[rows], self.caps[rows], basis, self.exact)
+        fields = self.levels[rows], self.caps[rows], self.bases[rows], self.widths[rows]
+        return type(self)(self.shape, *fields, self.exact)
+
+    def exactly(self) -> Self:
+        return replace(self, widths=np.full_like(self.widths, min(self.shape)), exact=True)
 
     def prox(self, z: Array, steps: Array) -> tuple[Array, Array]:
         """Return the prox, and the norm there.
 
-        Unless `exact`, a matrix of low rank is only searched near the last call's singular
-        vectors. The norm is always that of the point returned.
+        Unless `exact`, it is only searched for near the last call's singular vectors, and its
+        rank may take a few calls to grow. The norm is always that of the point returned.
         """
-        tall, thresholds = self._tall(z), steps * self.levels
-        side, basis = tall.shape[2], self.basis
-        spare = side if side <= LARGEST_JACOBI else SPARE_VECTORS + side // 200
-        if basis is not None and side > LARGEST_JACOBI:
-            basis = (basis @ tall.mT) @ tall
-            if not _svd.orthonormalise(basis):
-                basis = None
-        if basis is None:
-            basis = _svd.fresh_basis(tall, thresholds, spare)
-        images = basis @ tall.mT
-        totals, rank = _svd.shrink(images, basis, thresholds, self.caps)
-        self.basis = basis
-        if side > LARGEST_JACOBI:
-            crowded = rank + 2 > basis.shape[1] or 2 * rank + spare > side
-            self.basis = (
-                None if crowded or self.exact else np.ascontiguousarray(basis[:, : rank + spare])
-            )
-        left, right = images[:, :rank], basis[:, :rank]
-        result = left.mT @ right if self.shape[0] >= self.shape[1] else right.mT @ left
-        return result.reshape(z.shape), self.levels * totals
-
-    def dual_terms(self, g: Array) -> tuple[Array, Array]:
-        """Return the factor that puts g into the dual ball, and the conjugate at g itself."""
-        values = _svd.singular_values(
-            self._tall(g), np.where(self.caps < np.inf, self.levels, np.inf)
+        matrices = np.ascontiguousarray(z).reshape(len(z), *self.shape)
+        for k, width in enumerate(self.widths.tolist()):
+            if width > self._widest:
+                basis = _svd.fresh_basis(matrices[k], steps[k] * self.levels[k], SPARE_VECTORS)
+                self.bases[k, : len(basis)], self.widths[k] = basis, len(basis)
+        result, norms = _svd.shrink(
+            matrices, self.bases, self.widths, steps, self.levels, self.caps, *self._search
         )
-        excess = np.maximum(values - self.levels[:, None], 0).sum(axis=1)
-        limit = np.minimum(divide(self.levels, values[:, 0], 1.0), 1.0)
-        return limit, np.where(self.caps < np.inf, self.caps * excess, np.inf)
+        return result.reshape(z.shape), norms
 
-    def beyond_dual_ball(self, g: Array) -> Array:
-        """Return g less its projection on the dual ball."""
-        uncapped = NuclearNorm(self.shape, self.levels, np.full(len(g), np.inf))
-        return uncapped.prox(g, np.ones(len(g)))[0]
+    def dual_terms(self, g: Array, k: int) -> tuple[float, float]:
+        """Return the factor that puts fit k's g into the dual ball, and the conjugate at g."""
+        level, cap = float(self.levels[k]), float(self.caps[k])
+        values = _svd.singular_values(g.reshape(self.shape), level if cap < math.inf else cap)
+        excess = cap * sum([max(value - level, 0) for value in values]) if cap < math.inf else cap
+        return 1.0 if values[0] <= level else level / values[0], excess
+
+    def beyond_dual_ball(self, g: Array, k: int) -> Array:
+        """Return fit k's g less its projection on the dual ball."""
+        uncapped = self.of(self.shape, self.levels[k : k + 1], np.array([np.inf])).exactly()
+        beyond: Array = uncapped.prox(g[None], np.ones(1))[0][0]
+        return beyond
 
     def stiffness(self, z: Array, steps: Array) -> Array:
         """Return I minus the Jacobian of the prox, for a batch of one."""
@@ -101,11 +106,11 @@ class Box:
         return type(self)(self.bounds[rows])
 
     def prox(self, z: Array, steps: Array) -> tuple[Array, Array]:
-        return np.clip(z, -self.bounds[:, None], self.bounds[:, None]), np.zeros(len(z))
+        bounds = self.bounds[:, None]
+        return np.minimum(np.maximum(z, -bounds), bounds), np.zeros(len(z))
 
-    def conjugate(self, g: Array) -> Array:
-        values: Array = self.bounds * np.abs(g).sum(axis=1)
-        return values
+    def conjugate(self, g: Array, k: int) -> float:
+        return float(self.bounds[k] * np.abs(g).sum())
 
     def stiffness(self, z: Array, steps: Array) -> Array:
         return np.diag((np.abs(z[0]) >= self.bounds[0]).astype(float))

@@ -4,40 +4,85 @@ Once an outlier is saturated its size no longer matters, only its rank among the
 wide gap between the sorted residuals can be narrowed without changing the solution.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
-from solvers._arrays import Array, Mask
+from solvers._arrays import Array
+from solvers._jit import compiled
 from solvers._problem import Point, Problem
+from solvers._progress import Progress
 
 # Outliers are huge when the objective would be this many times smaller with them pulled in.
 HUGE = 10.0
 FIRST_REACH = 40.0  # the widest gap left, in typical residuals
 
 
-def pull_in(problem: Problem, point: Point, reach: Array, bar: Array) -> tuple[Array, Array]:
-    """Pull in the outliers of the fits whose objective this brings far below `bar`.
+class Pull:
+    """How one fit's outliers are pulled in, from one round of solving to the next."""
 
-    Return all the labels, and the width of each fit's widest gap, or zero if it was left alone.
-    """
-    labels, widths = problem.b, np.zeros(len(problem))
-    if not np.count_nonzero(point.outliers):
-        return labels, widths
-    sizes = np.abs(point.u)
-    large = (sizes > sizes.max(axis=1, keepdims=True) / reach[:, None]).mean(axis=1)
-    for k in np.flatnonzero((large < 2 / 3) & point.outliers.any(axis=1) & (bar > 0)):
-        one, at = problem.take(np.array([k])), point.take(np.array([k]))
-        pulled, width = _narrowed(one, at, reach[k])
-        objective = one.evaluate(at.x, at.penalty, at.u - one.b + pulled).objective[0]
-        if width > 0 and HUGE * objective < min(at.objective[0], bar[k]):
-            labels = labels.copy() if labels is problem.b else labels
-            labels[k], widths[k] = pulled, width
-    return labels, widths
+    def __init__(self, objective: float) -> None:
+        self.reach = FIRST_REACH
+        # At the start a strong signal can pass for outliers, so the bar is set lower there.
+        self.bar = objective / HUGE
+        self.shift: Array | None = None  # what was taken off the labels
+        self.width = 0.0  # of the widest gap
+
+    def labels(self, problem: Problem, k: int, point: Point, row: int) -> Array | None:
+        """Return fit k's labels pulled in, if that brings its objective far below the bar."""
+        self.shift, objective = None, float(point.objective[row])
+        if not (objective > 0 and HUGE * point.penalty[row] < self.bar):
+            return None
+        largest, knee = _peaks(point.u[row], point.outliers[row])
+        # No residual, and so not the objective either, shrinks by more than the largest would.
+        if not largest * (self.bar / objective) > 0.98 * HUGE * self.reach * knee:
+            return None
+        if np.mean(np.abs(point.u[row]) > largest / self.reach) >= 2 / 3:
+            return None
+        one, at = problem.take([k]), point.row(row)
+        labels, self.width = _narrowed(one, at, self.reach)
+        pulled = one.evaluate(at.x, at.penalty, at.u - one.y + labels).objective[0]
+        if not (self.width > 0 and HUGE * pulled < min(objective, self.bar)):
+            return None
+        self.shift = one.y[0] - labels
+        return labels
+
+    def undo(
+        self, problem: Problem, k: int, progress: Progress
+    ) -> tuple[tuple[Point, int], float, bool]:
+        """Return fit k's best point and bound on its true labels, and whether these can stand."""
+        (best, row), lower, self.bar = progress.best, progress.lower, progress.objective
+        if self.shift is not None:
+            best, row, weights = best.row(row), 0, problem.loss.norm.weights[k]
+            apart = _stand_apart(weights, self.shift, best.outliers[0], self.width)
+            best, lower = (
+                problem.take([k]).evaluate(best.x, best.penalty),
+                progress.lower_with_shift,
+            )
+            objective = float(best.objective[0])
+            if not (apart and objective - lower <= progress.tol * objective):
+                self.reach, self.bar = 100 * self.reach, objective
+                return (best, row), lower, False
+        return (best, row), lower, self.labels(problem, k, best, row) is None
 
 
-def are_equivalent(problem: Problem, shift: Array, outliers: Array, widths: Array) -> Mask:
-    """Whether each fit's outliers still stand well apart wherever `shift` narrowed a gap."""
-    rows = zip(problem.loss.norm.weights, shift, outliers, widths, strict=True)
-    return np.array([not row[-1] or _stand_apart(*row) for row in rows])
+def pull_in(problem: Problem, point: Point, pulls: list[Pull]) -> tuple[Problem, Point]:
+    """Return the batch with its huge outliers pulled in, and the point on those labels."""
+    found = [pull.labels(problem, k, point, k) for k, pull in enumerate(pulls)]
+    if all(labels is None for labels in found):
+        return problem, point
+    rows = [old if new is None else new for old, new in zip(problem.y, found, strict=True)]
+    pulled = replace(problem, y=np.array(rows))
+    return pulled, pulled.evaluate(point.x, point.penalty)
+
+
+@compiled
+def _peaks(u: Array, outliers: Array) -> tuple[float, float]:
+    """Return the largest residual, and the largest that is left beside the outliers."""
+    largest = knee = 0.0
+    for i in range(u.size):
+        largest, knee = max(largest, abs(u[i])), max(knee, abs(u[i] - outliers[i]))
+    return largest, knee
 
 
 def _narrowed(problem: Problem, point: Point, reach: float) -> tuple[Array, float]:
@@ -47,7 +92,7 @@ def _narrowed(problem: Problem, point: Point, reach: float) -> tuple[Array, floa
     sizes = np.abs(u[order])
     nonzero = sizes[sizes > 0]
     typical = nonzero[len(nonzero) // 3] if len(nonzero) else 0.0
-    knee = np.abs(point.gradient).max() * problem.loss.scales[0]
+    knee = np.abs(point.gradient).max() * problem.loss.scale_at(point.u)
     signal = np.abs(fitted - problem.intercept * fitted.mean()).max()
     width = reach * max(typical, knee, 0.01 * signal)
     gaps = np.diff(sizes, prepend=0.0)
@@ -56,7 +101,7 @@ def _narrowed(problem: Problem, point: Point, reach: float) -> tuple[Array, floa
     weights = problem.loss.norm.weights[0]
     if weights[0] == weights[-1]:  # flat weights do not need even the ranks
         narrowed, moved = np.minimum(sizes, width), sizes > width
-    labels, places = problem.b[0].copy(), order[moved]
+    labels, places = problem.y[0].copy(), order[moved]
     labels[places] = fitted[places] + np.sign(u[places]) * narrowed[moved]
     return labels, float(width)
 

@@ -1,18 +1,18 @@
-"""A batch of problems, loss(b − Ax) + penalty(x), that share the design A = X/√N.
+"""A batch of problems, loss(y − Xx) + penalty(x), that share the design X.
 
-Each fit is one row. A row of x holds the flattened blocks (b, or B, or B then Γ) and then the
-intercept, if there is one.
+Objectives are N^(q/2) times those that users state, which leaves no √N in any loop. Each fit is one
+row. A row of x holds the flattened blocks (b, or B, or B then Γ) and then the intercept, if any.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from solvers._arrays import Array, Indices, Mask, divide
+from solvers._arrays import Array, Indices, divide
 from solvers._designs import Design, Explicit
 from solvers._nuclear import Box, NuclearNorm
 from solvers._sorted import SortedLoss, SortedNorm
@@ -30,14 +30,24 @@ class Point(NamedTuple):
     penalty: Array
     objective: Array
 
-    def take(self, rows: Indices) -> "Point":
-        return Point(*(field[rows] for field in self))
+    def row(self, k: int) -> "Point":
+        """Return fit k's point as a batch of one."""
+        return self if len(self.x) == 1 else Point._make([field[k : k + 1] for field in self])
+
+
+def stacked(rows: Sequence[tuple[Point, int]]) -> Point:
+    """Return the batch that holds these rows of other batches."""
+    first = rows[0][0]
+    if len(first.x) == len(rows) and all(p is first and i == k for i, (p, k) in enumerate(rows)):
+        return first
+    points = [point.row(k) for point, k in rows]
+    return Point._make(map(np.concatenate, zip(*points, strict=True)))
 
 
 @dataclass
 class Problem:
     design: Design
-    b: Array
+    y: Array
     loss: SortedLoss
     nuclear: NuclearNorm | None
     box: Box | None
@@ -45,30 +55,32 @@ class Problem:
     intercept: bool
 
     def __post_init__(self) -> None:
-        size, n = self.design.size, self.design.n_labels
-        self.unit = 1 / math.sqrt(n)
+        size = self.design.size
         self.blocks = (self.nuclear is not None) + (self.sparse is not None)
         self.first = slice(0, size)
         self.last = slice((self.blocks - 1) * size, self.blocks * size)
         self.width = self.blocks * size + self.intercept
+        alone = self.width == size and not self.box
+        self._only_term = (self.nuclear or self.sparse) if alone else None
 
     @property
     def curvature(self) -> float:
-        """The mean square of the lengths of A's columns."""
-        return self.design.square_sum / (self.design.n_labels * self.design.size) or 1.0
+        """The mean square of the lengths of X's columns."""
+        return self.design.square_sum / self.design.size or float(self.design.n_labels)
 
     @property
     def constant(self) -> float:
         """The entry of the intercept's column, which matches the other columns in length."""
-        return math.sqrt(self.curvature)
+        return math.sqrt(self.curvature / self.design.n_labels)
 
     def __len__(self) -> int:
-        return len(self.b)
+        return len(self.y)
 
-    def take(self, rows: Indices) -> Self:
+    def take(self, which: Sequence[int]) -> Self:
+        rows = np.array(which)
         return replace(
             self,
-            b=self.b[rows],
+            y=self.y[rows],
             loss=self.loss.take(rows),
             nuclear=self.nuclear and self.nuclear.take(rows),
             box=self.box and self.box.take(rows),
@@ -79,15 +91,11 @@ class Problem:
     def adjoint_of_ones(self) -> Array:
         return self.adjoint(np.ones((1, self.design.n_labels)))
 
-    @property
-    def is_free(self) -> Mask:
-        """Whether some block has a zero level."""
-        free = np.zeros(len(self), bool)
-        if self.nuclear:
-            free |= self.nuclear.levels == 0
-        if self.sparse:
-            free |= self.sparse.weights[:, 0] == 0
-        return free
+    def is_free(self, k: int) -> bool:
+        """Whether some block of fit k has a zero level."""
+        if self.nuclear and self.nuclear.levels[k] == 0:
+            return True
+        return bool(self.sparse and self.sparse.weights[k, 0] == 0)
 
     @property
     def can_restrict(self) -> bool:
@@ -98,7 +106,7 @@ class Problem:
         assert self.sparse
         rows = np.empty((len(columns), self.design.n_labels))
         self.design.copy_columns(columns, rows)
-        design = Explicit(rows.T, (len(rows),), self.curvature * rows.size)  # the same `constant`
+        design = Explicit(rows.T, (len(rows),), self.curvature * len(rows))  # the same `constant`
         weights = np.ascontiguousarray(self.sparse.weights[:, : len(rows)])
         return replace(self, design=design, sparse=SortedNorm(weights))
 
@@ -112,11 +120,11 @@ class Problem:
             yield self.last, self.sparse
 
     def multipliers(self, g: Array) -> list[Array]:
-        """Share g = Aᵀv among the terms as a first guess, in which the box takes none."""
+        """Share g = Xᵀv among the terms as a first guess, in which the box takes none."""
         return [g[:, at] * (term is not self.box) for at, term in self.terms()]
 
     def with_exact_prox(self) -> Self:
-        return replace(self, nuclear=self.nuclear and replace(self.nuclear, exact=True, basis=None))
+        return replace(self, nuclear=self.nuclear and self.nuclear.exactly())
 
     def coef(self, x: Array) -> Array:
         return x[:, self.first] if self.blocks == 1 else x[:, self.first] + x[:, self.last]
@@ -125,7 +133,6 @@ class Problem:
         labels = self.design.apply(self.coef(x))
         if self.intercept:
             labels += self.constant * x[:, -1:]
-        labels *= self.unit
         return labels
 
     def adjoint(self, v: Array) -> Array:
@@ -133,13 +140,12 @@ class Problem:
         if self.width > g.shape[1]:
             total = [self.constant * v.sum(axis=1, keepdims=True)] if self.intercept else []
             g = np.hstack([g] * self.blocks + total)
-        g *= self.unit
         return g
 
     def prox(self, z: Array, steps: Array) -> tuple[Array, Array]:
         """Return a feasible point and its penalty: the prox, unless the max-norm bound binds."""
-        if self.width == self.design.size and not self.box:
-            return next(self.terms())[1].prox(z, steps)
+        if self._only_term:
+            return self._only_term.prox(z, steps)
         parts = [
             (z, steps) if term is self.box else term.prox(z[:, at], steps)
             for at, term in self.terms()
@@ -163,6 +169,6 @@ class Problem:
 
     def evaluate(self, x: Array, penalty: Array, u: Array | None = None) -> Point:
         if u is None:
-            u = self.b - self.apply(x)
+            u = self.y - self.apply(x)
         value, gradient, outliers = self.loss(u)
         return Point(x, u, outliers, gradient, penalty, value + penalty)

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from solvers._arrays import Array, Indices
 from solvers._jit import compiled, vectorised
-from solvers._kernels import dot, loss_rows, mean_weights, norm_rows, rank, split, workspace
+from solvers._kernels import dot, loss_rows, mean_weight, norm, rank, split, workspace
 
 Single = NDArray[np.float32]
 
@@ -119,45 +119,46 @@ def descend(
     free: int,
     accuracy: float,
     budget: int,
-) -> tuple[Array, Array, Array, Array, Array, Array, int, bool]:
+) -> tuple[Array, Array, Array, Array, float, float, int, bool]:
     """Minimise over these columns of X, given as rows, until no gradient is off by `accuracy`.
 
     Return the fields of a Point, the iterations used, and whether the method is coping.
     """
     m, n = columns.shape
-    unit, zero, scales = 1 / math.sqrt(n), np.zeros(1), np.zeros(1)
-    objective, v, theta = loss_rows(u, loss_weights, q, zero, scales)
-    penalty = norm_rows(x[0, free:].reshape(1, m - free), w)
-    objective[0] += penalty[0]
-    scale *= mean_weights(u, v)[0]
+    zero, scales = np.empty(1), np.empty(1)
+    zero[0] = scales[0] = 0.0
+    floats, integers = workspace(m)
+    values, v, theta = loss_rows(u, loss_weights, q, zero, scales)
+    penalty = norm(x[free:], w, floats, integers)
+    objective = values[0] + penalty
+    scale *= mean_weight(u[0], v[0])
     error, misfit = 0.0, 0.1 if q == 1 or dot(theta[0], theta[0]) > 0 else 0.0
     for j in range(m):
         error = max(error, abs(g[j]))
     move, change, image = np.empty(m), np.empty(m), np.empty(n)
     for iteration in range(1, budget + 1):
         target = max(accuracy / 2, 0.2 * misfit * error)
-        best, predicted, reached = _minimise_model(hessian, scale, x[0], g, w[0], free, target)
+        best, predicted, reached = _minimise_model(hessian, scale, x, g, w, free, target)
         for j in range(m):
-            move[j] = best[j] - x[0, j]
+            move[j] = best[j] - x[j]
         _combine(columns, move, image)
-        new_x, new_u, length = np.empty((1, m)), np.empty((1, n)), 1.0
+        new_x, new_u, length = np.empty(m), np.empty((1, n)), 1.0
         while True:
             for j in range(m):
-                new_x[0, j] = best[j] - (1 - length) * move[j]
+                new_x[j] = best[j] - (1 - length) * move[j]
             for i in range(n):
-                new_u[0, i] = u[0, i] - length * unit * image[i]
-            value, new_v, new_theta = loss_rows(new_u, loss_weights, q, zero, scales)
-            cost = norm_rows(new_x[0, free:].reshape(1, m - free), w)
-            value[0] += cost[0]
-            if value[0] <= objective[0] * (1 + 1e-14):
+                new_u[0, i] = u[0, i] - length * image[i]
+            values, new_v, new_theta = loss_rows(new_u, loss_weights, q, zero, scales)
+            cost = norm(new_x[free:], w, floats, integers)
+            if values[0] + cost <= objective * (1 + 1e-14):
                 break
             length /= 2.5
             if length < 1e-4:
                 return x, u, theta, v, penalty, objective, iteration, False
-        x, u, theta, v, penalty, objective = new_x, new_u, new_theta, new_v, cost, value
+        x, u, theta, v, penalty, objective = new_x, new_u, new_theta, new_v, cost, values[0] + cost
         surprise, largest = 0.0, 1e-300
         for j in range(m):
-            slope = unit * dot(columns[j], v[0])
+            slope = dot(columns[j], v[0])
             change[j], g[j] = g[j] - slope, slope
             move[j], predicted[j] = length * move[j], length * predicted[j]
             surprise = max(surprise, abs(change[j] - predicted[j]))

@@ -1,7 +1,6 @@
 """Solving to a certified optimum."""
 
 import math
-import time
 import warnings
 from collections.abc import Sequence
 from dataclasses import replace
@@ -10,12 +9,13 @@ from typing import Any
 import numpy as np
 
 from solvers._arrays import Array, check_level
-from solvers._certificate import Progress
 from solvers._designs import centred, unchecked_design
+from solvers._jit import clock
 from solvers._methods import advance
 from solvers._model import Loss, Penalty, Task
-from solvers._outliers import FIRST_REACH, HUGE, are_equivalent, pull_in
-from solvers._problem import Problem
+from solvers._outliers import Pull, pull_in
+from solvers._problem import Point, Problem, stacked
+from solvers._progress import Progress
 from solvers._tasks import Fit, as_fit, batches, starting_point
 
 MAX_ITER = 20_000
@@ -74,7 +74,7 @@ def deadline_after(timeout: float | None) -> float:
     if timeout is None or timeout == math.inf:
         return math.inf
     check_level(timeout, "timeout")
-    return time.monotonic() + timeout
+    return clock() + timeout
 
 
 def _solve_all(
@@ -110,46 +110,29 @@ def _solve_batch(
     problem: Problem, tol: float, max_iter: int, start: Fit | None, deadline: float
 ) -> list[Fit]:
     """Solve a batch, with huge outliers pulled in, in as many rounds as that takes."""
-    x, penalty = starting_point(problem, start)
-    point = problem.evaluate(x, penalty, None if x.any() else problem.b)
+    point = starting_point(problem, start)
     fits: dict[int, Fit] = {}
-    ids, n_iter = np.arange(len(problem)), np.zeros(len(problem), np.intp)
-    # At the start a strong signal can pass for outliers, so the bar is set lower there.
-    reach, bar = np.full(len(problem), FIRST_REACH), point.objective / HUGE
+    pulls = {place: Pull(value) for place, value in enumerate(point.objective.tolist())}
     while True:
-        labels, widths = pull_in(problem, point, reach, bar)
-        pulled, shift = problem, None
-        if widths.any():
-            pulled, shift = replace(problem, b=labels), problem.b - labels
-            point = pulled.evaluate(point.x, point.penalty)
-        progress = Progress(pulled, point, tol, max_iter - n_iter, deadline, shift)
-        advance(pulled, progress)
-        n_iter += progress.n_iter
-
-        theta, objective, lower = progress.outliers, progress.objective, progress.lower
-        swamped = problem.loss.norm.value(theta) > (1 - 1 / HUGE) * objective
-        again = np.zeros(len(ids), bool)
-        if shift is not None or swamped.any():
-            point = problem.evaluate(progress.x, progress.penalty)
-        if shift is not None:
-            again = ~are_equivalent(problem, shift, theta, widths)
-            theta, objective, lower = point.outliers, point.objective, progress.lower_with_shift
-            again |= (widths > 0) & ~(objective - lower <= tol * objective)
-        reach, bar = (
-            np.where(again, 100 * reach, reach),
-            np.where(again, objective, progress.objective),
-        )
-        if (swamped & ~again).any():
-            again |= pull_in(problem, point, reach, bar * swamped)[1] > 0
-
-        late = progress.is_late()
-        for k, place in enumerate(ids.tolist()):
-            status = "timeout" if late else "max_iter"
-            status = "converged" if progress.done[k] and not again[k] else status
-            row = (progress.x[k], theta[k], objective[k], lower[k])
-            fits[place] = as_fit(problem, *row, status, n_iter[k])
-        (live,) = np.nonzero(again & (n_iter < max_iter) & (not late))
-        if not len(live):
-            return [fits[place] for place in range(len(fits))]
-        problem, point = problem.take(live), point.take(live)
-        ids, n_iter, reach, bar = ids[live], n_iter[live], reach[live], bar[live]
+        pulled, point = pull_in(problem, point, list(pulls.values()))
+        batch = [
+            Progress(pulled, point, k, tol, max_iter, deadline, pull.shift)
+            for k, pull in enumerate(pulls.values())
+        ]
+        for place, progress in zip(pulls, batch, strict=True):
+            progress.n_iter = fits[place].n_iter if place in fits else 0
+        advance(pulled, batch)
+        again: dict[int, tuple[Point, int]] = {}
+        for k, (place, progress) in enumerate(zip(list(pulls), batch, strict=True)):
+            (best, i), lower, stands = pulls[place].undo(problem, k, progress)
+            status = "timeout" if progress.is_late() else "max_iter"
+            status = "converged" if progress.done and stands else status
+            row = best.x[i], best.outliers[i], float(best.objective[i]), lower
+            fits[place] = as_fit(problem, *row, status, progress.n_iter)
+            if stands or progress.is_spent():
+                del pulls[place]
+            else:
+                again[k] = best, i
+        if not again:
+            return list(fits.values())
+        problem, point = problem.take(list(again)), stacked(list(again.values()))

@@ -1,12 +1,13 @@
 """The sorted ℓ1 norm and the loss built on it, for a batch of fits with one row each."""
 
+import math
 from dataclasses import dataclass
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from solvers import _kernels
-from solvers._arrays import Array, Indices, divide, lengths
+from solvers._arrays import Array, Indices
 
 
 @dataclass
@@ -18,16 +19,13 @@ class SortedNorm:
     def take(self, rows: Indices) -> Self:
         return type(self)(self.weights[rows])
 
-    def value(self, x: Array) -> Array:
-        return _kernels.norm_rows(np.ascontiguousarray(x), self.weights)
-
     def prox(self, z: Array, steps: Array) -> tuple[Array, Array]:
         """Return the prox, and the norm there."""
         return _kernels.prox_rows(np.ascontiguousarray(z), self.weights, steps)
 
-    def limit(self, g: Array) -> Array:
-        """Return the largest factor, at most 1, that puts g into the dual unit ball."""
-        return _kernels.limit_rows(np.ascontiguousarray(g), self.weights)
+    def limit(self, g: Array, k: int) -> float:
+        """Return the largest factor, at most 1, that puts fit k's g into the dual unit ball."""
+        return _kernels.limit(g, self.weights[k])
 
     def stiffness(self, z: Array, steps: Array) -> Array:
         """Return I minus the Jacobian of the prox, for a batch of one."""
@@ -48,12 +46,6 @@ class SortedNorm:
         return result
 
 
-class LossValue(NamedTuple):
-    value: Array
-    gradient: Array
-    outliers: Array
-
-
 @dataclass
 class SortedLoss:
     """min over θ of ρ_q(u − θ) + norm(θ). An infinite norm gives least squares."""
@@ -65,26 +57,29 @@ class SortedLoss:
     def take(self, rows: Indices) -> Self:
         return type(self)(self.norm.take(rows), self.q, self.scales[rows])
 
-    def __call__(self, u: Array, smoothing: Array | None = None) -> LossValue:
-        """Evaluate the loss, or its Moreau envelope with this smoothing."""
+    def __call__(self, u: Array, smoothing: Array | None = None) -> tuple[Array, Array, Array]:
+        """Return the loss, or its Moreau envelope with this smoothing, its gradient, and θ."""
         if smoothing is None:
             smoothing = np.zeros(len(u))
         rows = np.ascontiguousarray(u)
-        return LossValue(
-            *_kernels.loss_rows(rows, self.norm.weights, self.q, smoothing, self.scales)
-        )
+        return _kernels.loss_rows(rows, self.norm.weights, self.q, smoothing, self.scales)
 
-    def limit(self, v: Array) -> Array:
-        """Return the largest factor, at most 1, at which the conjugate is finite at v."""
-        limit = self.norm.limit(v)
-        return limit if self.q == 2 else np.minimum(limit, divide(1.0, lengths(v), 1.0))
+    def scale_at(self, u: Array) -> float:
+        """Return the s in u = θ + s·gradient, for a batch of one."""
+        self(u)
+        return float(self.scales[0])
+
+    def limit(self, v: Array, k: int) -> float:
+        """Return the largest factor, at most 1, at which fit k's conjugate is finite at v."""
+        limit = self.norm.limit(v, k)
+        return limit if self.q == 2 else min(limit, 1 / max(math.sqrt(v @ v), 1.0))
 
     def curvature(self, u: Array, smoothing: Array, matrix: Array) -> Array:
         """Return MᵀHM for the Hessian H of the envelope, for a batch of one."""
-        at = self(u, smoothing)
-        free = self.norm.off_clusters(at.outliers[0], matrix)
+        _, gradient, (outliers,) = self(u, smoothing)
+        free = self.norm.off_clusters(outliers, matrix)
         if self.q == 1 and self.scales[0] > smoothing[0]:  # the gradient stays on the unit sphere
-            radial = self.norm.off_clusters(at.outliers[0], at.gradient.T)
+            radial = self.norm.off_clusters(outliers, gradient.T)
             free -= radial @ (radial.T @ free) / (np.sum(radial**2) + 1e-300)
         result: Array = free.T @ free / self.scales[0]
         return result

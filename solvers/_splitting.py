@@ -10,9 +10,9 @@ from itertools import accumulate, pairwise
 import numpy as np
 
 from solvers._anderson import History, accelerate
-from solvers._arrays import Array, Indices, divide, lengths
-from solvers._certificate import Checks, Progress
-from solvers._problem import Problem
+from solvers._arrays import Array, divide, lengths
+from solvers._problem import Problem, stacked
+from solvers._progress import Checks, Progress
 
 RELAXATION = 1.5
 # ρ is rebalanced at the end of each epoch. Epochs lengthen, so that the iteration settles.
@@ -20,63 +20,102 @@ FIRST_EPOCH, EPOCH_GROWTH = 4.0, 1.15
 SMALLEST_CHANGE, LARGEST_CHANGE = 1.5, 6.0
 
 
-def douglas_rachford(problem: Problem, progress: Progress, ids: Indices, iterations: int) -> None:
-    sizes = [problem.design.n_labels] + [problem.design.size for _ in problem.terms()]
+class _Metric:
+    """The weights ρ, with all that follows from them alone."""
+
+    def __init__(self, problem: Problem, rho: Array, sizes: list[int]) -> None:
+        self.problem, self.rho = problem, rho
+        self.root, self.steps = np.sqrt(rho).repeat(sizes, axis=1), np.ascontiguousarray(1 / rho.T)
+        # The box shares B with the nuclear norm, and B shares the design with Γ.
+        stiffness = rho[:, 1:3].sum(axis=1, keepdims=True) if problem.box else rho[:, 1:2]
+        give = 1 / stiffness + (1 / rho[:, -1:] if problem.blocks == 2 else 0)
+        self._box_share, self._first_share = rho[:, 2:3] / stiffness, 1 / (give * stiffness)
+        self._weight = rho[:, :1] * give
+        if problem.intercept:
+            design, ones = problem.design, np.ones_like(problem.y)
+            self._mimic = design.ridge(np.zeros((len(rho), design.size)), ones, self._weight)
+            self._rest = 1 - design.apply(self._mimic)
+            self._total = np.maximum(self._rest.sum(axis=1, keepdims=True), 1e-13 * design.n_labels)
+
+    def project(self, targets: list[Array]) -> tuple[Array, Array]:
+        """Return the x, and its residual, whose copies lie nearest the targets."""
+        problem, first = self.problem, targets[1]
+        if problem.box:
+            first = first + self._box_share * (targets[2] - first)
+        prior = first + targets[-1] if problem.blocks == 2 else first
+        labels = problem.y - targets[0]
+        coef = problem.design.ridge(prior, labels, self._weight)
+        fitted, intercept = problem.design.apply(coef), []
+        if problem.intercept:
+            level = (labels - fitted).sum(axis=1, keepdims=True) / self._total
+            coef, fitted = coef - level * self._mimic, fitted + level * self._rest
+            intercept = [level / problem.constant]
+        blocks = [coef]
+        if problem.blocks == 2:
+            first = first + self._first_share * (coef - prior)
+            blocks = [first, coef - first]
+        return np.concatenate(blocks + intercept, axis=1), problem.y - fitted
+
+
+def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) -> None:
+    terms = [term for _, term in problem.terms()]
+    sizes = [problem.design.n_labels] + [problem.design.size] * len(terms)
     segments = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-    rho, last_primal, last_dual = _start(problem, progress, ids)
-    root, floor = np.repeat(np.sqrt(rho), sizes, axis=1), 1e-9 * rho
-    z = last_primal + last_dual / root**2
-    history, checks = History.empty(*z.shape), Checks(progress, ids, iterations)
+    rho, last_primal, last_dual = _start(problem, fits)
+    metric, floor = _Metric(problem, rho, sizes), 1e-9 * rho
+    z = last_primal + last_dual / metric.root**2
+    history, checks = History.empty(*z.shape), Checks(fits, iterations)
     epoch_end, epoch = 2.0, FIRST_EPOCH
     while True:
-        steps = np.ascontiguousarray(1 / rho.T)
-        v = problem.loss(z[:, segments[0]], steps[0]).gradient
-        proxes = [
-            term.prox(z[:, segments[j]], steps[j]) for j, (_, term) in enumerate(problem.terms(), 1)
-        ]
-        primal = np.concatenate([z[:, segments[0]] - v / rho[:, :1], *(p[0] for p in proxes)], 1)
+        u, steps = z[:, segments[0]], metric.steps
+        _, v, _ = problem.loss(u, steps[0])
+        proxes = [term.prox(z[:, segments[j]], steps[j]) for j, term in enumerate(terms, 1)]
+        primal = np.concatenate([u - v * steps[0, :, None], *[x for x, _ in proxes]], axis=1)
         offset = z - primal
         reflected = primal - offset
-        x, u = _project(problem, [reflected[:, at] for at in segments], rho)
+        x, u = metric.project([reflected[:, at] for at in segments])
         step = _copies(problem, x, u)
         step -= primal
         step *= RELAXATION
-        accelerate(z, step, root, *history)
-        offset *= root
-        residual = history.length / (lengths(offset) + 1e-300)
+        accelerate(z, step, metric.root, *history)
+        offset *= metric.root
 
-        due, live = checks.due(residual), ids
-        if len(due):
-            some = problem.take(due)
-            parts = [(block[due], value[due]) for block, value in proxes]
-            box_part = offset[due, segments[2]] * root[due, segments[2]] if problem.box else None
-            point = some.evaluate(*some.assemble(parts, x[due, problem.last.stop :]))
-            progress.record(ids[due], some, point, v[due], some.adjoint(v[due]), box_part)
-            live = checks.live(due, residual)
-            if not len(live):
+        live = None
+        if due := checks.due(history.length / (lengths(offset) + 1e-300)):
+            point = problem.evaluate(*problem.assemble(proxes, x[:, problem.last.stop :]))
+            g = problem.adjoint(v)
+            for k in due:
+                part = offset[k, segments[2]] * metric.root[k, segments[2]] if problem.box else None
+                checks.fits[k].record(problem, point, k, v[k], g[k], part)
+            if not (live := checks.live(due)):
                 return
         if checks.iteration >= epoch_end:
             epoch_end, epoch = epoch_end + epoch, epoch * EPOCH_GROWTH
-            dual, sound = root * offset, history.age > 0
+            dual, sound = metric.root * offset, history.age > 0
             factors = _balance(primal - last_primal, dual - last_dual, segments, rho)
             last_primal[sound], last_dual[sound] = primal[sound], dual[sound]
             moved = sound & (np.maximum(factors, 1 / factors).max(axis=1) > SMALLEST_CHANGE)
-            rho[moved] = np.clip(rho * factors, floor, 1e18 * floor)[moved]
-            root = np.repeat(np.sqrt(rho), sizes, axis=1)
-            z[moved], history.age[moved] = primal[moved] + dual[moved] / root[moved] ** 2, 0
-        if len(live) < len(ids):
-            problem, history = problem.take(live), history.take(live)
-            ids, z, rho, root, floor = ids[live], z[live], rho[live], root[live], floor[live]
-            last_primal, last_dual = last_primal[live], last_dual[live]
+            if moved.any():
+                rho[moved] = np.clip(rho * factors, floor, 1e18 * floor)[moved]
+                metric = _Metric(problem, rho, sizes)
+                z[moved] = primal[moved] + dual[moved] / metric.root[moved] ** 2
+                history.age[moved] = 0
+        if live and len(live) < len(problem):
+            problem, rows = problem.take(live), np.array(live)
+            z, rho, floor, history = z[rows], rho[rows], floor[rows], history.take(rows)
+            last_primal, last_dual = last_primal[rows], last_dual[rows]
+            metric, terms = _Metric(problem, rho, sizes), [term for _, term in problem.terms()]
 
 
-def _start(problem: Problem, progress: Progress, ids: Indices) -> tuple[Array, Array, Array]:
+def _start(problem: Problem, fits: list[Progress]) -> tuple[Array, Array, Array]:
     """Return ρ and the terms' primal and dual variables, from the best points so far."""
-    point = progress.best(problem, ids)
-    if not progress.n_iter[ids].any():
-        progress.record(ids, problem, point, point.gradient, problem.adjoint(point.gradient))
-    v, size = progress.dual[ids], lengths(point.gradient)
-    travel = lengths(point.u) + (problem.loss.q == 1) * 0.1 * lengths(problem.b)
+    point = stacked([fit.best for fit in fits])
+    if not all(fit.lower for fit in fits):
+        g = problem.adjoint(point.gradient)
+        for k, fit in enumerate(fits):
+            fit.record(problem, point, k, point.gradient[k], g[k])
+    v, size = np.array([fit.dual for fit in fits]), lengths(point.gradient)
+    travel = lengths(point.u) + (problem.loss.q == 1) * 0.1 * lengths(problem.y)
     loss = np.maximum(divide(size, travel, 1.0), 1e-100)
     # A faint penalty allows only a small dual, and ρ must be as small for x to move.
     faint = loss * np.clip(10 * divide(lengths(v), size, 1.0), 1e-7, 1)
@@ -86,33 +125,7 @@ def _start(problem: Problem, progress: Progress, ids: Indices) -> tuple[Array, A
 
 
 def _copies(problem: Problem, x: Array, u: Array) -> Array:
-    return np.concatenate([u, *(x[:, at] for at, _ in problem.terms())], axis=1)
-
-
-def _project(problem: Problem, targets: list[Array], rho: Array) -> tuple[Array, Array]:
-    """Return the x, and its residual, whose copies lie nearest the targets in the metric ρ."""
-    priors, stiffness = targets[1:], [rho[:, j : j + 1] for j in range(1, len(targets))]
-    if problem.box:
-        both = stiffness[0] + stiffness[1]
-        priors[:2] = [(stiffness[0] * priors[0] + stiffness[1] * priors[1]) / both]
-        stiffness[:2] = [both]
-    give = 1 / stiffness[0] + (1 / stiffness[1] if len(stiffness) > 1 else 0)
-    prior = priors[0] if len(priors) == 1 else priors[0] + priors[1]
-    design, weight = problem.design, rho[:, :1] * give * problem.unit**2
-    labels = (problem.b - targets[0]) / problem.unit
-    coef = design.ridge(prior, labels, weight)
-    fitted, intercept = design.apply(coef), []
-    if problem.intercept:
-        mimic = design.ridge(np.zeros_like(prior), np.ones_like(labels), weight)
-        rest = 1 - design.apply(mimic)
-        level = (labels - fitted).sum(axis=1) / np.maximum(rest.sum(axis=1), 1e-13 * rest.shape[1])
-        coef, fitted = coef - level[:, None] * mimic, fitted + level[:, None] * rest
-        intercept = [level[:, None] / problem.constant]
-    blocks = [coef]
-    if len(priors) > 1:
-        share = (coef - prior) / (give * stiffness[0])
-        blocks = [priors[0] + share, coef - priors[0] - share]
-    return np.concatenate(blocks + intercept, axis=1), problem.b - problem.unit * fitted
+    return np.concatenate([u, *[x[:, at] for at, _ in problem.terms()]], axis=1)
 
 
 def _balance(primal: Array, dual: Array, segments: list[slice], rho: Array) -> Array:

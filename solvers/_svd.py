@@ -1,109 +1,162 @@
-"""Singular values and vectors for thresholding, found from those of the previous iteration.
+"""Singular value thresholding by subspace iteration, from the vectors of the previous call.
 
-A basis holds right singular vectors as rows, and a batch of matrices is never wider than tall.
+A basis holds right singular vectors as rows.
 """
 
 import math
 
 import numpy as np
+from scipy.linalg import blas, lapack
 
-from solvers._arrays import Array
+from solvers._arrays import Array, Indices
 from solvers._jit import compiled, vectorised
 from solvers._kernels import dot
 
 # The Gram matrix resolves singular values down to this share of the largest.
 GRAM_RESOLUTION = 1e-4
+# A vector whose squared value is this near the last one kept slows the search, unless it joins.
+NEAR = 0.7
 
 
-def singular_values(tall: Array, levels: Array) -> Array:
+def singular_values(matrix: Array, level: float) -> list[float]:
     """Return the singular values in falling order, accurate where they exceed the level."""
-    values: Array = np.sqrt(np.maximum(np.linalg.eigvalsh(tall.mT @ tall)[:, ::-1], 0))
-    blurred = levels < GRAM_RESOLUTION * values[:, 0]
-    if blurred.any():
-        values[blurred] = np.linalg.svd(tall[blurred], compute_uv=False)
+    values: list[float] = np.sqrt(np.abs(_spectrum(matrix, vectors=False)[0])).tolist()[::-1]
+    if level < GRAM_RESOLUTION * values[0]:
+        values = np.linalg.svd(matrix, compute_uv=False).tolist()
     return values
 
 
-def fresh_basis(tall: Array, thresholds: Array, spare: int) -> Array:
+def fresh_basis(matrix: Array, threshold: float, spare: int) -> Array:
     """Return the vectors whose value may exceed the threshold, and some spare ones."""
-    squares, vectors = np.linalg.eigh(tall.mT @ tall)
-    above = squares >= thresholds[:, None] ** 2 - 1e-12 * squares[:, -1:]
-    width = np.count_nonzero(above.any(axis=0)) + spare
-    return vectors[:, :, ::-1][:, :, :width].mT.copy()
+    squares, vectors = _spectrum(matrix, vectors=True)
+    width = len(squares) - np.count_nonzero(squares < threshold**2 - 1e-12 * squares[-1]) + spare
+    leading = vectors.T[::-1][:width]
+    return leading if len(vectors) == matrix.shape[1] else blas.dgemm(1.0, matrix.T, leading.T).T
+
+
+def _spectrum(matrix: Array, *, vectors: bool) -> tuple[Array, Array]:
+    """Decompose the smaller Gram matrix, in the BLAS that numba uses, whose threads are awake."""
+    gram = blas.dsyrk(1.0, matrix.T, trans=len(matrix) < matrix.shape[1])
+    squares, basis, failure = lapack.dsyevd(gram, compute_v=vectors, overwrite_a=True)
+    return squares * np.nan if failure else squares, basis
 
 
 @vectorised
-def _rotate(a: Array, b: Array, cosine: float, sine: float) -> None:
-    for i in range(a.size):
-        a[i], b[i] = cosine * a[i] - sine * b[i], sine * a[i] + cosine * b[i]
+def _rotate(rows: Array, i: int, j: int, cosine: float, sine: float) -> None:
+    a, b = rows[i], rows[j]
+    for c in range(a.size):
+        a[c], b[c] = cosine * a[c] - sine * b[c], sine * a[c] + cosine * b[c]
 
 
-@compiled
-def orthonormalise(bases: Array) -> bool:
-    """Gram–Schmidt on the rows, in place. Say whether they were independent."""
-    for k in range(len(bases)):
-        rows = bases[k]
-        for i in range(len(rows)):
-            first = square = dot(rows[i], rows[i])
-            for _ in range(4):  # again while much cancels
-                before = square
-                for j in range(i):
-                    overlap = dot(rows[i], rows[j])
-                    for c in range(rows.shape[1]):
-                        rows[i, c] -= overlap * rows[j, c]
-                square = dot(rows[i], rows[i])
-                if square > 0.01 * before:
-                    break
-            if not square > 1e-30 * first:
-                return False
-            factor = 1 / math.sqrt(square)
-            for c in range(rows.shape[1]):
-                rows[i, c] *= factor
-    return True
-
-
-@compiled
-def shrink(images: Array, bases: Array, thresholds: Array, caps: Array) -> tuple[Array, int]:
-    """Threshold and cap the singular values of imagesᵀ·bases, in place.
-
-    One-sided Jacobi rotations make the rows of `images` orthogonal, and sort them by length.
-    Return the sums of the new singular values and the largest rank.
-    """
-    count, width, _ = images.shape
-    totals, squares, most = np.zeros(count), np.empty(width), 0
-    for k in range(count):
-        image, basis, floor = images[k], bases[k], thresholds[k] ** 2
-        for _ in range(40):
-            largest, turned = 0.0, False
-            for i in range(width):
-                squares[i] = dot(image[i], image[i])
-                largest = max(largest, squares[i])
-            for i in range(width - 1):
-                for j in range(i + 1, width):
-                    a, b, overlap = squares[i], squares[j], dot(image[i], image[j])
-                    # By Gershgorin, so small an overlap lifts no value over the threshold.
-                    harmless = abs(overlap) * width < floor - max(a, b)
-                    apart = abs(overlap) <= 1e-13 * math.sqrt(a) * math.sqrt(b) + 1e-32 * largest
-                    if a >= b and (harmless or apart):
-                        continue
-                    # The rotation that also leaves the longer row first.
-                    half = (a - b) / 2
-                    radius = math.sqrt((half / largest) ** 2 + (overlap / largest) ** 2) * largest
-                    big = math.sqrt((1 + abs(half) / radius) / 2)
-                    small = overlap / (2 * radius * big)
-                    cosine, sine = (big, -small) if half >= 0 else (small, -big)
-                    _rotate(image[i], image[j], cosine, sine)
-                    _rotate(basis[i], basis[j], cosine, sine)
-                    squares[i], squares[j] = (a + b) / 2 + radius, max((a + b) / 2 - radius, 0.0)
-                    turned |= not (harmless or apart)
-            if not turned:
+@vectorised
+def _orthonormalise(rows: Array) -> None:
+    """Gram–Schmidt in place. A row that depends on earlier ones gives way to an arbitrary one."""
+    for i in range(len(rows)):
+        row = rows[i]
+        first = square = dot(row, row)
+        for attempt in range(12):  # again while much cancels
+            if not square > 1e-30 * first + 1e-300:
+                for c in range(row.size):
+                    row[c] = math.sin((c + 1.5) ** 2 * (i + attempt + 1.5) ** 2)
+                first = square = dot(row, row)
+            before = square
+            for j in range(i):
+                overlap = dot(row, rows[j])
+                for c in range(row.size):
+                    row[c] -= overlap * rows[j, c]
+            square = dot(row, row)
+            if square > 0.01 * before:
                 break
+        factor = 1 / math.sqrt(square)
+        for c in range(row.size):
+            row[c] *= factor
+
+
+@compiled
+def _sweep(right: Array, left: Array, squares: Array, floor: float, matters: float) -> float:
+    """Turn both sets of rows alike, to make those of `right` orthogonal and sort them by length.
+
+    This is a sweep of one-sided Jacobi. Rows whose squared lengths stay under the floor are only
+    sorted. Return the largest angle met at a square over `matters`; about its square is left.
+    """
+    width, largest, worst = len(right), 1e-300, 0.0
+    for i in range(width):
+        largest = max(largest, squares[i])
+    unit = 1 / largest
+    for i in range(width - 1):
+        for j in range(i + 1, width):
+            a, b, overlap = squares[i] * unit, squares[j] * unit, dot(right[i], right[j]) * unit
+            # By Gershgorin, so small an overlap lifts no value over the floor.
+            harmless = abs(overlap) * width < floor * unit - a
+            if not (a + 1e-64 < b or (not harmless and overlap * overlap > 1e-26 * a * b + 1e-64)):
+                continue
+            # The rotation that also leaves the longer row first.
+            half = (a - b) / 2
+            radius = math.sqrt(half * half + overlap * overlap)
+            inverse = 1 / math.sqrt(2 * radius * (radius + abs(half)))
+            big, small = (radius + abs(half)) * inverse, overlap * inverse
+            cosine, sine = (big, -small) if half >= 0 else (small, -big)
+            _rotate(right, i, j, cosine, sine)
+            _rotate(left, i, j, cosine, sine)
+            squares[i] = ((a + b) / 2 + radius) * largest
+            squares[j] = max((a + b) / 2 - radius, 0.0) * largest
+            if squares[i] > matters:
+                worst = max(worst, abs(sine), abs(overlap) / math.sqrt(a * b + 1e-64))
+    return worst
+
+
+@compiled
+def shrink(
+    z: Array,
+    bases: Array,
+    widths: Indices,
+    steps: Array,
+    levels: Array,
+    caps: Array,
+    spare: int,
+    widest: int,
+    exact: bool,
+) -> tuple[Array, Array]:
+    """Threshold each matrix's singular values at step·level and cap them. Also return the norms.
+
+    Only the first `width` vectors of its basis are searched, and both are updated for next time.
+    A width above `widest` asks for a fresh basis.
+    """
+    count, height, _ = z.shape
+    result, norms = np.empty(z.shape), np.empty(count)
+    for k in range(count):
+        matrix, width, threshold = z[k], widths[k], steps[k] * levels[k]
+        left, right, squares = np.empty((width, height)), bases[k][:width], np.empty(width)
+        for _ in range(1 if dot(right[-1], right[-1]) > 0 else 3):  # more for vectors that are new
+            np.dot(right, matrix.T, left)
+            _orthonormalise(left)
+            np.dot(left, matrix, right)
+        floor = threshold * threshold
+        # An angle that is left spoils the cap in proportion, and the norm by its square.
+        enough, angle = 1e-7 if exact or caps[k] < math.inf else 3e-4, 1.0
+        for sweeps in range(41):
+            for i in range(width):
+                squares[i] = dot(right[i], right[i])
+            if angle < enough or sweeps == 40:
+                break
+            angle = _sweep(right, left, squares, floor, 0.0 if exact else floor)
+        total, rank, near = 0.0, 0, 0
         for i in range(width):
-            value = math.sqrt(dot(image[i], image[i]))
-            kept = min(max(value - thresholds[k], 0.0), caps[k])
-            factor = kept / value if kept > 0 else 0.0
-            for c in range(image.shape[1]):
-                image[i, c] *= factor
-            totals[k] += kept
-            most = max(most, i + 1) if value > thresholds[k] else most
-    return totals, most
+            value = math.sqrt(squares[i])
+            kept = min(max(value - threshold, 0.0), caps[k])
+            factor = 1 / value if value > 0 else 0.0
+            for c in range(height):
+                left[i, c] *= kept
+            for c in range(right.shape[1]):
+                right[i, c] *= factor
+            total += kept
+            if value > threshold:
+                rank, floor = i + 1, squares[i]
+            if squares[i] > NEAR * floor:
+                near = i + 1
+        np.dot(left[: max(rank, 1)].T, right[: max(rank, 1)], result[k])
+        norms[k] = levels[k] * total
+        wanted = min(near + 1 if near < width else widest, 2 * rank + spare, widest)
+        far_too_few = rank == width and floor > 9 * threshold * threshold
+        widths[k] = min(height if far_too_few else max(wanted, rank + spare), bases.shape[1])
+    return result, norms

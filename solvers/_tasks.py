@@ -23,11 +23,12 @@ from solvers._model import (
     sorted_weights,
 )
 from solvers._nuclear import Box, NuclearNorm
-from solvers._problem import Problem
+from solvers._problem import Point, Problem
 from solvers._sorted import SortedLoss, SortedNorm
 
 # Numbers per array of a batch: enough to share the overhead, few enough to stay in cache.
 LARGEST_BATCH = 2**17
+LARGEST_LEVEL = 1e306  # finite still when multiplied by its weights
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +72,12 @@ def batches(
             yield places, _problem(design, chosen, intercept)
 
 
-def starting_point(problem: Problem, start: Fit | None) -> tuple[Array, Array]:
-    """Return a feasible x for every row, and its penalty."""
+def starting_point(problem: Problem, start: Fit | None) -> Point:
     x = np.zeros((len(problem), problem.width))
     if start is None:
         if problem.intercept:
-            x[:, -1] = np.median(problem.b, axis=1) / (problem.constant * problem.unit)
-        return x, np.zeros(len(x))
+            x[:, -1] = np.median(problem.y, axis=1) / problem.constant
+        return problem.evaluate(x, np.zeros(len(x)), None if problem.intercept else problem.y)
     if not isinstance(start, Fit) or start.coef.shape != problem.design.shape:
         raise ValueError(f"start must be an earlier Fit with coef of shape {problem.design.shape}")
     finite_square_sum(start.coef, "start")
@@ -86,19 +86,20 @@ def starting_point(problem: Problem, start: Fit | None) -> tuple[Array, Array]:
         x[:, problem.first], x[:, problem.last] = start.low_rank.ravel(), start.sparse.ravel()
     if problem.intercept:
         x[:, -1] = start.intercept / problem.constant
-    return problem.prox(x, np.zeros(len(x)))
+    return problem.evaluate(*problem.with_exact_prox().prox(x, np.zeros(len(x))))
 
 
 def as_fit(
     problem: Problem, x: Array, theta: Array, objective: float, lower: float, status: str, n: int
 ) -> Fit:
     """Package one row of a batch."""
-    shape = problem.design.shape
+    shape, scale = problem.design.shape, problem.design.n_labels ** (problem.loss.q / 2)
+    objective, lower = objective / scale, lower / scale
     first, last = x[problem.first].reshape(shape), x[problem.last].reshape(shape)
     both = problem.blocks == 2
     return Fit(
         coef=first + last if both else first + 0.0,
-        outliers=(theta / problem.unit).reshape(problem.design.label_shape),
+        outliers=theta.reshape(problem.design.label_shape) + 0.0,
         objective=float(objective),
         gap=max(float(objective - lower), 0.0) if math.isfinite(objective) else math.inf,
         status=status,
@@ -133,30 +134,37 @@ def _parts(penalty: Penalty) -> tuple[Nuclear | None, L1 | Slope | None]:
 
 
 def _problem(design: Design, tasks: list[Task], intercept: bool) -> Problem:
-    b = np.array([y.ravel() for y, _, _ in tasks]) * (1 / math.sqrt(design.n_labels))
-    losses = [loss for _, loss, _ in tasks]
-    loss = SortedLoss(_norm(losses, design.n_labels), int(losses[0].q), np.zeros(len(b)))
+    labels, losses = np.array([y.ravel() for y, _, _ in tasks]), [loss for _, loss, _ in tasks]
+    n, q = design.n_labels, int(losses[0].q)
+    loss = SortedLoss(_norm(losses, n, n ** ((q - 1) / 2)), q, np.zeros(len(labels)))
+    scale = n ** (q / 2)
     parts = [_parts(penalty) for _, _, penalty in tasks]
     nuclears, sparses = [n for n, _ in parts if n], [s for _, s in parts if s]
     nuclear = box = None
     if nuclears:
-        levels = np.array([n.lam for n in nuclears], float)
+        levels = np.array([_scaled(n.lam, scale) for n in nuclears])
         caps = np.array([np.inf if n.op_norm is None else n.op_norm for n in nuclears], float)
-        nuclear = NuclearNorm(design.shape, levels, caps)
+        nuclear = NuclearNorm.of(design.shape, levels, caps)
         if nuclears[0].max_norm is not None:
             box = Box(np.array([n.max_norm for n in nuclears], float))
-    sparse = _norm(sparses, design.size) if sparses else None
-    return Problem(design, b, loss, nuclear, box, sparse, intercept)
+    sparse = _norm(sparses, design.size, scale) if sparses else None
+    return Problem(design, labels, loss, nuclear, box, sparse, intercept)
 
 
-def _norm(parts: Sequence[Loss | L1 | Slope], size: int) -> SortedNorm:
+def _norm(parts: Sequence[Loss | L1 | Slope], size: int, scale: float) -> SortedNorm:
     is_sorted = any(isinstance(part, SortedHuber | Slope) for part in parts)
     weights = np.empty((len(parts), size if is_sorted else 1))
     for row, part in zip(weights, parts, strict=True):
         if isinstance(part, LeastSquares):
             row[:] = np.inf
             continue
-        row[:] = part.tau if isinstance(part, Huber | SortedHuber) else part.lam
+        level = _scaled(part.tau if isinstance(part, Huber | SortedHuber) else part.lam, scale)
         if isinstance(part, SortedHuber | Slope):
-            row *= sorted_weights(size) if part.weights is None else part.weights
+            np.multiply(sorted_weights(size) if part.weights is None else part.weights, level, row)
+        else:
+            row[:] = level
     return SortedNorm(weights)
+
+
+def _scaled(level: float, scale: float) -> float:
+    return min(float(level) * scale, LARGEST_LEVEL)

@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from solvers._arrays import Indices
-from solvers._certificate import Progress
-from solvers._problem import Point, Problem
+from solvers._problem import Point, Problem, stacked
+from solvers._progress import Progress
 from solvers._quasi_newton import descend, newcomers
 
 LARGEST_SET = 3000
@@ -34,7 +34,7 @@ class _Columns:
         self.singles = np.empty(self.rows.shape, np.float32)
         self.places = np.arange(p, p + self.free)  # of each row's coefficient in x
         self.gram = np.empty((0, 0), np.float32)
-        self.scale = 0.0  # the mean square entry of the first columns
+        self.scale = 0.0  # the squared length of one of the first columns
         if self.free:
             self.rows[0] = problem.constant
 
@@ -42,8 +42,8 @@ class _Columns:
         known, size = len(self.gram), len(self.places) + len(new)
         self.design.copy_columns(new, self.rows[len(self.places) : size])
         rows, singles = self.rows[known:size], self.singles[known:size]
-        self.scale = self.scale or float(np.vdot(rows[-1], rows[-1])) / rows.shape[1] or 1.0
-        np.multiply(rows, (self.scale * rows.shape[1]) ** -0.5, out=singles, casting="same_kind")
+        self.scale = self.scale or float(np.vdot(rows[-1], rows[-1])) or 1.0
+        np.multiply(rows, self.scale**-0.5, out=singles, casting="same_kind")
         gram = np.empty((size, size), np.float32)
         gram[known:, known:] = singles @ singles.T
         if known:
@@ -52,13 +52,13 @@ class _Columns:
         self.gram, self.places = gram, np.concatenate([self.places, new])
 
 
-def working_set(problem: Problem, progress: Progress, ids: Indices, iterations: int) -> None:
+def working_set(problem: Problem, progress: Progress, iterations: int) -> None:
     """Advance a batch of one."""
     assert problem.sparse
     weights, size, loss = problem.sparse.weights, problem.design.size, problem.loss
     if weights[0, 0] == 0:
         return
-    point, columns = progress.best(problem, ids), _Columns(problem)
+    point, columns = stacked([progress.best]), _Columns(problem)
     g = problem.adjoint(point.gradient)
     # This product shows any NaN or infinity in X, unless a zero hid it.
     problem.design.is_checked |= bool(1e-100 < np.abs(g).max() < 1e100 and point.gradient.all())
@@ -68,7 +68,7 @@ def working_set(problem: Problem, progress: Progress, ids: Indices, iterations: 
         return
     if len(support):
         columns.add(support)
-    left = min(iterations, int(progress.budget[ids[0]] - progress.n_iter[ids[0]]))
+    left = min(iterations, progress.left)
     fine, accuracy = progress.tol / 2, ROUGH
     while True:
         chosen = columns.places[columns.free :]
@@ -78,7 +78,7 @@ def working_set(problem: Problem, progress: Progress, ids: Indices, iterations: 
         new, violators = newcomers(g[0, :size], weights[0], chosen, NEAR, room)
         stuck = left <= 0 or fine < 1e-13 or (not len(new) and (violators or not len(chosen)))
         if stuck or (accuracy == fine and not violators):
-            if progress.record(ids, problem, point, point.gradient, g)[0] or stuck:
+            if progress.record(problem, point, 0, point.gradient[0], g[0]) or stuck:
                 return
             fine /= 10 if not len(new) else 1
         if len(new):
@@ -88,22 +88,22 @@ def working_set(problem: Problem, progress: Progress, ids: Indices, iterations: 
         exact_model = loss.q == 2 and loss.norm.weights[0, 0] == np.inf
         polish = not violators or exact_model or size > 10 * len(places)
         accuracy = ROUGH if violators > room else fine if polish else FAIR
-        sub_weights = np.ascontiguousarray(weights[:, : len(places) - columns.free])
-        x, *fields, used, coping = descend(
+        sub_weights = weights[0, : len(places) - columns.free]
+        x, u, outliers, v, penalty, objective, used, coping = descend(
             columns.rows[: len(places)],
             columns.gram.copy(),
             columns.scale,
-            point.x.take(places, axis=1),
+            point.x[0].take(places),
             point.u,
             g[0].take(places),
             loss.norm.weights,
             loss.q,
             sub_weights,
             columns.free,
-            accuracy * (sub_weights[0, -1] or sub_weights[0, 0]),
+            accuracy * (sub_weights[-1] or sub_weights[0]),
             min(left, LONGEST_DESCENT),
         )
-        point = Point(np.zeros((1, problem.width)), *fields)
-        point.x[0, places] = x[0]
+        point = Point(np.zeros(g.shape), u, outliers, v, np.array([penalty]), np.array([objective]))
+        point.x[0, places] = x
         g = problem.adjoint(point.gradient)
-        left = left - used if not progress.advance(ids, used)[0] and coping else 0
+        left = left - used if not progress.advance(used) and coping else 0

@@ -1,5 +1,7 @@
 """Every combination of design, loss and penalty against CVXPY."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -54,7 +56,11 @@ def test_both_bounds_at_once(loss):
     check_against_cvxpy(*make_instance("trace_tall", loss, "both_bounds"))
 
 
-@pytest.mark.parametrize("method", [_methods.douglas_rachford, _methods.newton_multipliers])
+@pytest.mark.parametrize(
+    "method",
+    [_methods.douglas_rachford, partial(_methods._one_by_one, _methods.newton_multipliers)],
+    ids=["splitting", "newton"],
+)
 @pytest.mark.parametrize("combination", COMBINATIONS[5::29], ids=name)
 def test_each_general_method_alone(combination, method, monkeypatch):
     monkeypatch.setattr(_methods, "_plan", lambda problem: [(method, 5000)])

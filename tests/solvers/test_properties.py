@@ -8,6 +8,7 @@ from scipy.optimize import isotonic_regression
 from sklearn.linear_model import Lasso
 
 import solvers as s
+from solvers import _kernels
 from solvers._nuclear import NuclearNorm
 from solvers._sorted import SortedLoss, SortedNorm
 from tests.solvers.instances import MATRIX_DESIGNS, VECTOR_DESIGNS, make_design
@@ -52,10 +53,10 @@ def test_sorted_norm_agrees_with_isotonic_regression(seed):
     (prox,), (value,) = norm.prox(z[None], np.array([0.7]))
     np.testing.assert_allclose(prox[order], np.sign(z[order]) * expected, atol=1e-10)
     assert value == pytest.approx(expected @ weights, rel=1e-12, abs=1e-10)
-    assert norm.value(z[None])[0] == pytest.approx(sizes @ weights)
+    assert _kernels.norm(z, weights, *_kernels.workspace(len(z))) == pytest.approx(sizes @ weights)
     if z.any():
         limit = min(1, (np.cumsum(weights) / np.cumsum(sizes)).min())
-        assert norm.limit(z[None])[0] == pytest.approx(limit)
+        assert norm.limit(z, 0) == pytest.approx(limit)
 
 
 @quick
@@ -81,7 +82,7 @@ def test_nuclear_prox_agrees_with_the_svd(seed, level, cap):
     z = rng.normal(size=(d1, rank)) * rng.choice([1e-8, 1, 1], rank) @ rng.normal(size=(rank, d2))
     left, values, right = np.linalg.svd(z, full_matrices=False)
     kept = np.clip(values - level, 0, cap)
-    norm = NuclearNorm(z.shape, np.array([float(level)]), np.array([cap]))
+    norm = NuclearNorm.of(z.shape, np.array([float(level)]), np.array([cap])).exactly()
     prox, value = norm.prox(z.reshape(1, -1), np.ones(1))
     np.testing.assert_allclose(prox.reshape(z.shape), (left * kept) @ right, atol=1e-10)
     assert value[0] == pytest.approx(level * kept.sum(), abs=1e-10)
@@ -91,7 +92,7 @@ def test_nuclear_prox_agrees_with_the_svd(seed, level, cap):
 def test_nuclear_stiffness_is_the_derivative(shape):
     z = np.random.default_rng(1).normal(size=(1, 15))
     values = np.linalg.svd(z.reshape(shape), compute_uv=False)
-    norm, one = NuclearNorm(shape, values[1:2] - 0.2, np.array([0.3])), np.ones(1)
+    norm, one = NuclearNorm.of(shape, values[1:2] - 0.2, np.array([0.3])).exactly(), np.ones(1)
     slopes = [
         (norm.prox(z + h, one)[0] - norm.prox(z - h, one)[0])[0] / 2e-5 for h in 1e-5 * np.eye(15)
     ]

@@ -1,0 +1,140 @@
+"""The one place that decides whether a fit has converged, and when that is worth asking."""
+
+import math
+import operator
+from itertools import compress
+
+from solvers._arrays import Array
+from solvers._certificate import Bound, lower_bound, unpenalised_bound
+from solvers._jit import clock
+from solvers._problem import Point, Problem
+
+# Residuals below this share of the labels count as an exact fit.
+ROUNDING = 1e-12
+CHECK_PERIOD = 40
+
+
+class Progress:
+    """One fit's best point and best lower bound, and its budget.
+
+    `shift` is what was taken off the labels of huge outliers. The fit must then meet the tolerance
+    both with the labels it has and with the shift put back.
+    """
+
+    def __init__(
+        self,
+        problem: Problem,
+        start: Point,
+        k: int,
+        tol: float,
+        max_iter: int,
+        deadline: float,
+        shift: Array | None,
+    ) -> None:
+        self.tol, self.max_iter, self.deadline, self.shift = tol, max_iter, deadline, shift
+        # The best point is a row of some batch, which nothing changes afterwards.
+        self.best, self.objective = (start, k), float(start.objective[k])
+        self.lower = self.lower_with_shift = 0.0
+        self.n_iter, self.done = 0, False
+        y = problem.y[k]
+        self._proof = Bound(0.0, 0.0, y)
+        noise, weight = ROUNDING * math.sqrt(y.dot(y)), float(problem.loss.norm.weights[k, 0])
+        self._exact = noise * min(weight, 1.0 if problem.loss.q == 1 else noise / 2)
+
+    @property
+    def dual(self) -> Array:
+        """The v that proves `lower`."""
+        return self._proof.factor * self._proof.v
+
+    @property
+    def left(self) -> int:
+        return self.max_iter - self.n_iter
+
+    def record(
+        self,
+        problem: Problem,
+        point: Point,
+        k: int,
+        v: Array,
+        g: Array,
+        box_part: Array | None = None,
+    ) -> bool:
+        """Take in row k of the point and a dual proposal, and say whether the fit has converged."""
+        objective = float(point.objective[k])
+        if objective <= self.objective:
+            self.best, self.objective = (point, k), objective
+        self._raise_bound(v, lower_bound(problem, point, k, v, g, box_part))
+        # So faint a penalty cannot cover even the rounding error of g.
+        faint = not self.done and point.penalty[k] < self.tol * objective
+        if faint and (problem.is_free(k) or point.x[k, : problem.last.stop].any()):
+            self._raise_bound(v, unpenalised_bound(problem, point, k, v))
+        return self.done
+
+    def advance(self, iterations: int = 1) -> bool:
+        """Count iterations, and say whether the fit is now spent."""
+        self.n_iter += iterations
+        return self.is_spent()
+
+    def is_spent(self) -> bool:
+        return self.n_iter >= self.max_iter or self.is_late()
+
+    def is_late(self) -> bool:
+        return self.deadline < math.inf and clock() > self.deadline
+
+    def _raise_bound(self, v: Array, bound: Bound) -> None:
+        if bound.value > self.lower:
+            self.lower, self._proof = bound.value, bound
+        done = self.objective - self.lower <= self.tol * self.objective
+        if self.shift is not None:
+            value = bound.value + bound.factor * float(bound.v.dot(self.shift))
+            self.lower_with_shift = max(self.lower_with_shift, value)
+            whole = self.objective + float(v.dot(self.shift))
+            done = done and whole - self.lower_with_shift <= 0.9 * self.tol * whole
+        self.done = (done and self.objective < math.inf) or self.objective <= self._exact
+
+
+class Checks:
+    """Counts a batch's iterations, and decides when a gap is worth computing.
+
+    The gap falls in proportion to an algorithm's own residual, so each check predicts the next.
+    """
+
+    def __init__(self, fits: list[Progress], iterations: int) -> None:
+        self.fits, self._last = fits, iterations
+        self.iteration = self._counted = 0
+        self._triggers = [3 * fit.tol for fit in fits]
+        self._force_after(CHECK_PERIOD)
+
+    def due(self, residuals: Array) -> list[int]:
+        """Count one iteration, and return the rows to record now."""
+        self.iteration += 1
+        self._residuals: list[float] = residuals.tolist()
+        if self.iteration >= self._forced or self.fits[0].is_late():
+            return list(range(len(self.fits)))
+        ready = list(map(operator.le, self._residuals, self._triggers))
+        if 6 * sum(ready) < len(ready):  # dropping rows copies the batch, so wait for a few more
+            return []
+        return list(compress(range(len(ready)), ready))
+
+    def live(self, due: list[int]) -> list[int]:
+        """After recording the rows `due`, return those that go on. Later calls see only these."""
+        for k in due:
+            fit = self.fits[k]
+            if not fit.done:
+                gap = max(1 - fit.lower / fit.objective, 1e-300)
+                trigger = self._residuals[k] * min(1.3 * fit.tol / gap, 0.8)
+                self._triggers[k] = max(trigger, self._triggers[k] * 1e-3)
+        rows, goes_on = [], self.iteration < self._last and not self.fits[0].is_late()
+        for k, fit in enumerate(self.fits):
+            fit.n_iter += self.iteration - self._counted
+            if goes_on and not fit.done and fit.n_iter < fit.max_iter:
+                rows.append(k)
+        self.fits, self._triggers = [self.fits[k] for k in rows], [self._triggers[k] for k in rows]
+        self._counted = self.iteration
+        if self.iteration >= self._forced:
+            self._force_after(max(CHECK_PERIOD, self.iteration // 4))
+        return rows
+
+    def _force_after(self, wait: int) -> None:
+        wait = min([wait, *(fit.left for fit in self.fits)])
+        self._forced = min(self.iteration + wait, self._last)
