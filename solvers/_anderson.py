@@ -9,8 +9,8 @@ from solvers._arrays import Array, Indices
 from solvers._jit import vectorised
 from solvers._kernels import dot
 
-DEPTH = 5
-LARGEST_HISTORY = 2**25  # numbers kept per fit
+DEPTH = 5  # and up to three times that, while the history stays in cache
+CACHED_HISTORY, LARGEST_HISTORY = 2**16, 2**25  # numbers kept per fit
 
 
 class History(NamedTuple):
@@ -24,7 +24,8 @@ class History(NamedTuple):
 
     @classmethod
     def empty(cls, count: int, size: int) -> "History":
-        depth = min(max(LARGEST_HISTORY // (2 * size), 1), DEPTH)
+        depth = min(max(CACHED_HISTORY // (2 * size), DEPTH), 3 * DEPTH)
+        depth = min(max(LARGEST_HISTORY // (2 * size), 1), depth)
         images, steps = np.empty((count, depth + 1, size)), np.empty((count, depth + 1, size))
         gram = np.empty((count, depth, depth))
         return cls(images, steps, gram, np.empty(count), np.zeros(count, np.intp))

@@ -5,6 +5,7 @@ The batched methods take one flattened parameter, or one vector of labels, per r
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -50,6 +51,10 @@ class Design(ABC):
     def copy_columns(self, which: Indices, out: Array) -> None:
         """Write the chosen columns of the matrix into the rows of `out`."""
         self.matrix().tocsc()[:, which].T.toarray(out=out)
+
+    def ridge_map(self, labels: Array, weight: Array) -> Callable[[Array], Array]:
+        """Return `ridge` as a function of the prior, with any work on the labels done once."""
+        return lambda prior: self.ridge(prior, labels, weight)
 
     @abstractmethod
     def apply(self, x: Array) -> Array: ...
@@ -108,15 +113,20 @@ class Explicit(Design):
                 out[:, start : start + 128] = self.values[start : start + 128].take(which, axis=1).T
 
     def ridge(self, prior: Array, labels: Array, weight: Array) -> Array:
+        return self.ridge_map(labels, weight)(prior)
+
+    def ridge_map(self, labels: Array, weight: Array) -> Callable[[Array], Array]:
         values, basis = self._spectrum
-        result: Array
+        damping = 1 + weight * values
         if self.n_labels >= self.size:
-            rotated = (prior + weight * self.adjoint(labels)) @ basis
-            result = (rotated / (1 + weight * values)) @ basis.T
-        else:
-            rotated = (labels - self.apply(prior)) @ basis
-            result = prior + self.adjoint((rotated * weight / (1 + weight * values)) @ basis.T)
-        return result
+            pull = weight * self.adjoint(labels)
+            return lambda prior: _product(_product(prior + pull, basis) / damping, basis.T)
+
+        def solve(prior: Array) -> Array:
+            rotated = _product(labels - self.apply(prior), basis)
+            return prior + self.adjoint(_product(rotated * weight / damping, basis.T))
+
+        return solve
 
     def unexplained(self, v: Array) -> Array:
         if not self.is_dense and self.n_labels * self.size > LARGEST_DENSE_COPY:
@@ -147,7 +157,8 @@ class Explicit(Design):
 
 
 def _product(rows: Array, matrix: Any) -> Array:
-    rows = rows.astype(matrix.dtype, copy=False)
+    if matrix.dtype is not rows.dtype:
+        rows = rows.astype(matrix.dtype)
     # BLAS first copies the matrix for a product with several rows, which a few do not repay.
     few = 1 < len(rows) < 4 and isinstance(matrix, np.ndarray)
     return np.ascontiguousarray((rows[:, None] @ matrix)[:, 0] if few else rows @ matrix, float)

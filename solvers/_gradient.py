@@ -15,11 +15,13 @@ from solvers._certificate import lower_bound
 from solvers._designs import Explicit
 from solvers._jit import vectorised
 from solvers._kernels import mean_weight
+from solvers._matrix_designs import Identity
 from solvers._problem import Point, Problem, stacked
 from solvers._progress import Checks, Progress
 
 MEMORY = 8
 LARGEST_GROWTH = 10.0
+FIRST_SHARE = 0.3  # of the first gradient, which the inflated penalty covers
 DEFLATION, SETTLED = 4.0, 0.1  # the inflation falls by this factor at this residual
 # Single precision serves until a move, relative to x, or a residual is this small.
 ROUGH_MOVE, ROUGH_RESIDUAL = 5e-7, 3e-5
@@ -81,10 +83,10 @@ def _start(problem: Problem, point: Point, reach: float) -> _State:
 
 def _inflation(problem: Problem, point: Point, k: int, g: Array) -> float:
     design = problem.design
-    if not isinstance(design, Explicit) or design.n_labels >= 1.5 * design.size:
+    if isinstance(design, Identity) or design.n_labels >= 1.5 * design.size:
         return 1.0
-    share = lower_bound(problem, point, k, point.gradient[k], g).factor  # that the penalty covers
-    return min(max(0.2 / share, 1.0), 1e8) if share > 0 else 1.0
+    share = lower_bound(problem, point, k, point.gradient[k], g).factor
+    return min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0
 
 
 def _roughened(problem: Problem) -> Problem:

@@ -1,5 +1,6 @@
 """Designs for a matrix parameter that never form their N × d1·d2 matrix."""
 
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
@@ -32,7 +33,11 @@ class Entries(Design):
         return sums.reshape(len(v), self.size)  # type: ignore[return-value]
 
     def ridge(self, prior: Array, labels: Array, weight: Array) -> Array:
-        return (prior + weight * self.adjoint(labels)) / (1 + weight * self._counts)
+        return self.ridge_map(labels, weight)(prior)
+
+    def ridge_map(self, labels: Array, weight: Array) -> Callable[[Array], Array]:
+        pull, damping = weight * self.adjoint(labels), 1 + weight * self._counts
+        return lambda prior: (prior + pull) / damping
 
     def unexplained(self, v: Array) -> Array:
         return v - self.apply(self.adjoint(v) / np.maximum(self._counts, 1))

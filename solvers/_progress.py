@@ -11,7 +11,7 @@ from solvers._problem import Point, Problem
 
 # Residuals below this share of the labels count as an exact fit.
 ROUNDING = 1e-12
-CHECK_PERIOD = 40
+CHECK_PERIOD = 60
 
 
 class Progress:

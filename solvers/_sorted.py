@@ -64,6 +64,10 @@ class SortedLoss:
         rows = np.ascontiguousarray(u)
         return _kernels.loss_rows(rows, self.norm.weights, self.q, smoothing, self.scales)
 
+    @property
+    def is_quadratic(self) -> bool:
+        return self.q == 2 and bool((self.norm.weights[:, 0] == np.inf).all())
+
     def scale_at(self, u: Array) -> float:
         """Return the s in u = θ + s·gradient, for a batch of one."""
         self(u)

@@ -1,8 +1,8 @@
 """Douglas–Rachford splitting (ADMM), with Anderson acceleration and a weight ρ for each term.
 
-The loss and every term of the penalty get a copy of their argument. One factorisation of the
-design serves the whole batch. Nothing has to be smooth, so this handles the max-norm bound and
-q = 1 at an exact fit, and the design's conditioning matters little.
+Every term of the penalty gets a copy of its argument, and so does any loss but least squares. One
+factorisation of the design serves the whole batch. Nothing has to be smooth, so this handles the
+max-norm bound and q = 1 at an exact fit, and the design's conditioning matters little.
 """
 
 from itertools import accumulate, pairwise
@@ -14,10 +14,10 @@ from solvers._arrays import Array, divide, lengths
 from solvers._problem import Problem, stacked
 from solvers._progress import Checks, Progress
 
-RELAXATION = 1.5
+RELAXATION = 1.6
 # ρ is rebalanced at the end of each epoch. Epochs lengthen, so that the iteration settles.
-FIRST_EPOCH, EPOCH_GROWTH = 4.0, 1.15
-SMALLEST_CHANGE, LARGEST_CHANGE = 1.5, 6.0
+FIRST_EPOCH, EPOCH_GROWTH = 5.0, 1.2
+SMALLEST_CHANGE, LARGEST_CHANGE = 2.5, 6.0
 
 
 class _Metric:
@@ -36,41 +36,50 @@ class _Metric:
             self._mimic = design.ridge(np.zeros((len(rho), design.size)), ones, self._weight)
             self._rest = 1 - design.apply(self._mimic)
             self._total = np.maximum(self._rest.sum(axis=1, keepdims=True), 1e-13 * design.n_labels)
+        self._fixed = None if sizes[0] else problem.design.ridge_map(problem.y, self._weight)
 
     def project(self, targets: list[Array]) -> tuple[Array, Array]:
-        """Return the x, and its residual, whose copies lie nearest the targets."""
+        """Return the x whose copies lie nearest the targets, and its residual if that has one."""
         problem, first = self.problem, targets[1]
         if problem.box:
             first = first + self._box_share * (targets[2] - first)
         prior = first + targets[-1] if problem.blocks == 2 else first
-        labels = problem.y - targets[0]
-        coef = problem.design.ridge(prior, labels, self._weight)
-        fitted, intercept = problem.design.apply(coef), []
-        if problem.intercept:
-            level = (labels - fitted).sum(axis=1, keepdims=True) / self._total
-            coef, fitted = coef - level * self._mimic, fitted + level * self._rest
-            intercept = [level / problem.constant]
+        if self._fixed:
+            labels, coef = problem.y, self._fixed(prior)
+        else:
+            labels = problem.y - targets[0]
+            coef = problem.design.ridge(prior, labels, self._weight)
+        intercept, u = [], targets[0]
+        if problem.intercept or not self._fixed:
+            rest = labels - problem.design.apply(coef)
+            if problem.intercept:
+                level = rest.sum(axis=1, keepdims=True) / self._total
+                coef, rest = coef - level * self._mimic, rest - level * self._rest
+                intercept = [level / problem.constant]
+            u = u if self._fixed else u + rest
         blocks = [coef]
         if problem.blocks == 2:
             first = first + self._first_share * (coef - prior)
             blocks = [first, coef - first]
-        return np.concatenate(blocks + intercept, axis=1), problem.y - fitted
+        return np.concatenate(blocks + intercept, axis=1), u
 
 
 def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) -> None:
-    terms = [term for _, term in problem.terms()]
-    sizes = [problem.design.n_labels] + [problem.design.size] * len(terms)
+    terms, is_split = [term for _, term in problem.terms()], not problem.loss.is_quadratic
+    sizes = [is_split * problem.design.n_labels] + [problem.design.size] * len(terms)
     segments = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-    rho, last_primal, last_dual = _start(problem, fits)
+    rho, last_primal, last_dual = _start(problem, fits, segments[0])
     metric, floor = _Metric(problem, rho, sizes), 1e-9 * rho
     z = last_primal + last_dual / metric.root**2
     history, checks = History.empty(*z.shape), Checks(fits, iterations)
     epoch_end, epoch = 2.0, FIRST_EPOCH
     while True:
         u, steps = z[:, segments[0]], metric.steps
-        _, v, _ = problem.loss(u, steps[0])
+        if is_split:
+            _, v, _ = problem.loss(u, steps[0])
+            u = u - v * steps[0, :, None]
         proxes = [term.prox(z[:, segments[j]], steps[j]) for j, term in enumerate(terms, 1)]
-        primal = np.concatenate([u - v * steps[0, :, None], *[x for x, _ in proxes]], axis=1)
+        primal = np.concatenate([u, *[x for x, _ in proxes]], axis=1)
         offset = z - primal
         reflected = primal - offset
         x, u = metric.project([reflected[:, at] for at in segments])
@@ -83,6 +92,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
         live = None
         if due := checks.due(history.length / (lengths(offset) + 1e-300)):
             point = problem.evaluate(*problem.assemble(proxes, x[:, problem.last.stop :]))
+            v = v if is_split else problem.y - problem.apply(x)
             g = problem.adjoint(v)
             for k in due:
                 part = offset[k, segments[2]] * metric.root[k, segments[2]] if problem.box else None
@@ -107,7 +117,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
             metric, terms = _Metric(problem, rho, sizes), [term for _, term in problem.terms()]
 
 
-def _start(problem: Problem, fits: list[Progress]) -> tuple[Array, Array, Array]:
+def _start(problem: Problem, fits: list[Progress], split: slice) -> tuple[Array, Array, Array]:
     """Return ρ and the terms' primal and dual variables, from the best points so far."""
     point = stacked([fit.best for fit in fits])
     if not all(fit.lower for fit in fits):
@@ -121,7 +131,7 @@ def _start(problem: Problem, fits: list[Progress]) -> tuple[Array, Array, Array]
     faint = loss * np.clip(10 * divide(lengths(v), size, 1.0), 1e-7, 1)
     duals = problem.multipliers(problem.adjoint(v))
     rho = [loss if problem.loss.q == 2 else faint, *(problem.curvature * faint for _ in duals)]
-    return np.stack(rho, axis=1), _copies(problem, point.x, point.u), np.hstack([v, *duals])
+    return np.stack(rho, axis=1), _copies(problem, point.x, point.u[:, split]), np.hstack([v[:, split], *duals])
 
 
 def _copies(problem: Problem, x: Array, u: Array) -> Array:

@@ -85,8 +85,7 @@ def working_set(problem: Problem, progress: Progress, iterations: int) -> None:
             columns.add(new)
         places = columns.places
         # Polish when no column is missing, or when a second pass would cost more than polishing.
-        exact_model = loss.q == 2 and loss.norm.weights[0, 0] == np.inf
-        polish = not violators or exact_model or size > 10 * len(places)
+        polish = not violators or loss.is_quadratic or size > 10 * len(places)
         accuracy = ROUGH if violators > room else fine if polish else FAIR
         sub_weights = weights[0, : len(places) - columns.free]
         x, u, outliers, v, penalty, objective, used, coping = descend(
