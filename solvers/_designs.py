@@ -157,11 +157,13 @@ class Explicit(Design):
 
 
 def _product(rows: Array, matrix: Any) -> Array:
-    if matrix.dtype is not rows.dtype:
-        rows = rows.astype(matrix.dtype)
+    single = matrix.dtype == np.float32
+    rows = rows.astype(np.float32) if single else rows
     # BLAS first copies the matrix for a product with several rows, which a few do not repay.
-    few = 1 < len(rows) < 4 and isinstance(matrix, np.ndarray)
-    return np.ascontiguousarray((rows[:, None] @ matrix)[:, 0] if few else rows @ matrix, float)
+    if 1 < len(rows) < 4 and isinstance(matrix, np.ndarray):
+        return np.ascontiguousarray((rows[:, None] @ matrix)[:, 0], float)
+    turned = single and len(matrix) > matrix.shape[1]  # then up to twice as fast
+    return np.ascontiguousarray((matrix.T @ rows.T).T if turned else rows @ matrix, float)
 
 
 def as_design(X: Any) -> Design:

@@ -27,7 +27,8 @@ DEFLATION, SETTLED = 4.0, 0.1  # the inflation falls by this factor at this resi
 ROUGH_MOVE, ROUGH_RESIDUAL = 5e-7, 3e-5
 SMALLEST_ROUGH = 2**18  # multiplications in a product
 
-# The columns of `_State.numbers`. The last objectives follow them.
+# The columns of `_State.numbers`. The natural step is that of reweighted least squares, and the
+# last objectives come at the end.
 STEP, NATURAL, INFLATION, PENALTY, RECENT = range(5)
 
 
@@ -78,7 +79,7 @@ def _start(problem: Problem, point: Point, reach: float) -> _State:
         row[:RECENT] = step, step, inflation, penalty
         row[RECENT:] = point.objective[k] + (inflation - 1) * penalty
     z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, INFLATION]
-    return _State(point.x.copy(), g, numbers, z, steps, np.empty(len(g)))
+    return _State(point.x.copy(), g, numbers, z, steps, np.ones(len(g)))
 
 
 def _inflation(problem: Problem, point: Point, k: int, g: Array) -> float:
@@ -139,9 +140,9 @@ def _step(
         accepted = value <= highest * (1 + 1e-14) - 1e-4 * square * inverse
         longest = own[STEP] * ((LARGEST_GROWTH if square > 0 else 1.0) if accepted else 1 / 3)
         step = max(min(square / bend, longest) if bend > 0 else longest, 1e-280)
-        residuals[k], all_accepted = 1.0, all_accepted and accepted
+        is_far, residuals[k], all_accepted = residuals[k] > 0.01, 1.0, all_accepted and accepted
         if accepted:
-            natural = reach / mean_weight(u[k], v[k])  # the step of reweighted least squares
+            natural = reach / mean_weight(u[k], v[k]) if is_far else own[NATURAL]
             if natural < 0.9 * own[NATURAL]:  # the secant lags behind a loss that stiffens
                 step = min(step, natural)
             for j in range(RECENT, own.size - 1):

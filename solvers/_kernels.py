@@ -13,7 +13,8 @@ from numpy.typing import NDArray
 from solvers._arrays import Array
 from solvers._jit import compiled, vectorised
 
-Integers = NDArray[np.int64]
+Integers = NDArray[np.uint32]
+unsigned: Any = np.uint64  # as an index, it spares numba's test for a negative one
 
 SHORT_RUN = 12
 MOST_BUCKETS = 2048  # more would scatter beyond the cache
@@ -21,33 +22,32 @@ MOST_BUCKETS = 2048  # more would scatter beyond the cache
 
 @compiled
 def workspace(n: int) -> tuple[Array, Integers]:
-    return np.empty((4, n + 1)), np.empty((4, 2 * n + 2), np.int64)
+    return np.empty((3, n + 1)), np.empty((4, 2 * n + 2), np.uint32)
 
 
 @compiled
-def _sort(sizes: Array, m: int, integers: Integers) -> None:
-    """Sort `sizes[:m]` downwards with `integers[0]`, by buckets of their bit patterns."""
-    keys = sizes.view(np.int64)
+def _sort(m: int, floats: Array, integers: Integers) -> None:
+    """Sort `floats[0, :m]` downwards with `integers[0]`, by buckets of their bit patterns."""
+    keys, spare_keys = floats[0].view(np.int64), floats[1].view(np.int64)
     order, spare, counts, stack = integers[0], integers[1], integers[2], integers[3]
-    stack[0], stack[1] = 0, m
-    depth = 2 if m > SHORT_RUN else 0
+    stack[0], stack[1], depth = 0, m, 2 * (m > SHORT_RUN)
     while depth:
         depth -= 2
-        start, stop = stack[depth], stack[depth + 1]
+        start, stop = unsigned(stack[depth]), unsigned(stack[depth + 1])
         low = high = keys[start]
         for i in range(start, stop):
             low, high = min(low, keys[i]), max(high, keys[i])
+            spare_keys[i], spare[i] = keys[i], order[i]
         if low == high:
             continue
-        shift = 0
-        while (high - low) >> shift >= min(2 * (stop - start), MOST_BUCKETS):
+        shift, most = 0, min(2 * np.int64(stop - start), MOST_BUCKETS)
+        while (high - low) >> shift >= most:
             shift += 1
         buckets = ((high - low) >> shift) + 1
         for j in range(buckets):
             counts[j] = 0
         for i in range(start, stop):
-            spare[2 * i], spare[2 * i + 1] = keys[i], order[i]
-            counts[(high - keys[i]) >> shift] += 1
+            counts[unsigned((high - keys[i]) >> shift)] += 1
         place = start
         for j in range(buckets):
             count, counts[j] = counts[j], place
@@ -56,35 +56,33 @@ def _sort(sizes: Array, m: int, integers: Integers) -> None:
                 depth += 2
             place += count
         for i in range(start, stop):
-            j = (high - spare[2 * i]) >> shift
-            keys[counts[j]], order[counts[j]] = spare[2 * i], spare[2 * i + 1]
-            counts[j] += 1
+            bucket = unsigned((high - spare_keys[i]) >> shift)
+            place = unsigned(counts[bucket])
+            keys[place], order[place], counts[bucket] = spare_keys[i], spare[i], place + unsigned(1)
     for i in range(1, m):
         key, index, j = keys[i], order[i], i
-        while j > 0 and keys[j - 1] < key:
-            keys[j], order[j] = keys[j - 1], order[j - 1]
+        while j > 0 and keys[unsigned(j - 1)] < key:
+            keys[unsigned(j)], order[unsigned(j)] = keys[unsigned(j - 1)], order[unsigned(j - 1)]
             j -= 1
-        keys[j], order[j] = key, index
+        keys[unsigned(j)], order[unsigned(j)] = key, index
 
 
 @compiled
 def rank(z: Array, w: Array, scale: float, floats: Array, integers: Integers) -> int:
     """Sort the entries of |z| that can exceed their weight in `scale·w`, and count them."""
     sizes, order = floats[0], integers[0]
-    floor = scale * w[-1]
-    m: Any = np.intp(0)  # a literal would compile _sort twice
-    for i in range(z.size):
-        sizes[m], order[m] = abs(z[i]), i
-        m += abs(z[i]) > floor
-    before = 2 * m
-    while m > 0 and 10 * m < 9 * before:  # fewer candidates face a higher smallest weight
+    before, m, floor = 2 * z.size, z.size, 0.0
+    while m > 0 and 20 * m < 19 * before:  # fewer candidates face a higher smallest weight
         floor, before, m = scale * w[min(m, w.size) - 1], m, 0
-        for i in range(before):
-            size = sizes[i]
-            sizes[m], order[m] = size, order[i]
-            m += size > floor
-    _sort(sizes, m, integers)
-    return int(m)
+        for i in range(z.size):
+            m += abs(z[i]) > floor
+    place = unsigned(0)
+    for i in range(z.size):
+        size = abs(z[i])
+        sizes[place], order[place] = size, i
+        place += unsigned(size > floor)
+    _sort(m, floats, integers)
+    return m
 
 
 @vectorised
@@ -133,37 +131,36 @@ def split(
     m = rank(z, w, scale, floats, integers)
     sizes, offsets, weights = floats[0], floats[1], floats[2]
     order, starts = integers[0], integers[1]
-    clusters = 0
+    clusters, one = unsigned(0), unsigned(1)
     for i in range(m):
-        start, offset, weight = i, 0.0, w[i]
+        start, size, offset, weight, below = i, sizes[i], 0.0, w[i], 1.0
         while clusters:
-            first = starts[clusters - 1]
-            above, below, drop = start - first, i + 1 - start, sizes[first] - sizes[start]
-            excess = below * (offsets[clusters - 1] - scale * weights[clusters - 1])
-            if above * below * drop + excess > above * (offset - scale * weight):
+            top = clusters - one
+            first = starts[top]
+            above, drop = float(start - first), sizes[first] - size
+            excess = above * drop + offsets[top] - scale * weights[top]
+            if below * excess > above * (offset - scale * weight):
                 break
-            clusters -= 1
-            offset += offsets[clusters] - below * drop
-            weight += weights[clusters]
-            start = first
+            clusters, start, size = top, first, sizes[first]
+            offset += offsets[top] - below * drop
+            weight, below = weight + weights[top], below + above
         starts[clusters], offsets[clusters], weights[clusters] = start, offset, weight
-        clusters += 1
+        clusters += one
     starts[clusters] = m
-    value = pinned = 0.0
-    for c in range(clusters):
-        start, stop = starts[c], starts[c + 1]
-        share = 1 / (stop - start)
+    value, pinned, c = 0.0, 0.0, unsigned(0)
+    for i in range(m):
+        start, stop, j = starts[c], starts[c + one], order[i]
+        share = 1 / (float(stop) - float(start))
         offset, weight = offsets[c] * share, weights[c] * share
         size = sizes[start] + offset - scale * weight
         if size <= 0:
             break
-        value += size * weights[c]
-        pinned += weight * weights[c]
-        for i in range(start, stop):
-            j = order[i]
-            sign = math.copysign(1.0, z[j])
-            kept[j] = sign * size
-            dual[j] = sign * (weight + (sizes[i] - sizes[start] - offset) * inverse)
+        value += size * weight
+        pinned += weight * weight
+        sign = math.copysign(1.0, z[j])
+        kept[j] = sign * size
+        dual[j] = sign * (weight + (sizes[i] - sizes[start] - offset) * inverse)
+        c += unsigned(i + 1 == stop)
     return value, pinned
 
 
