@@ -131,7 +131,8 @@ def _start(problem: Problem, fits: list[Progress], split: slice) -> tuple[Array,
     faint = loss * np.clip(10 * divide(lengths(v), size, 1.0), 1e-7, 1)
     duals = problem.multipliers(problem.adjoint(v))
     rho = [loss if problem.loss.q == 2 else faint, *(problem.curvature * faint for _ in duals)]
-    return np.stack(rho, axis=1), _copies(problem, point.x, point.u[:, split]), np.hstack([v[:, split], *duals])
+    primal = _copies(problem, point.x, point.u[:, split])
+    return np.stack(rho, axis=1), primal, np.hstack([v[:, split], *duals])
 
 
 def _copies(problem: Problem, x: Array, u: Array) -> Array:

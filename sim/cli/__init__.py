@@ -104,9 +104,11 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     arguments = _parse(argv)
     arguments.command = shlex.join(["huberlab", *argv])
+    # Imports make a million objects and little garbage, so collections would only slow them.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     from sim.report.spec import ReportError
 
-    atexit.register(gc.freeze)  # spares a last collection, slow once pandas is loaded
     before = signal.signal(signal.SIGTERM, _terminate)
     try:
         module = "studies" if arguments.name in ("run", "reproduce") else arguments.name

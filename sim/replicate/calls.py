@@ -1,7 +1,6 @@
 """Calls a law, a method or a metric, so that a user's cannot affect any other fit."""
 
 import copy
-import time
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -11,6 +10,7 @@ from sim.declare import Array
 from sim.replicate.streams import seed_globals, stream
 from sim.sources import Sources
 from sim.study import Call
+from solvers import clock
 
 StreamKey = tuple[int, int, str]
 
@@ -37,7 +37,7 @@ class Caller:
             self.watch()
         if "rng" in call.asks:
             arguments["rng"] = stream(*key)
-        self.started = time.perf_counter()
+        self.started = clock()
         return function(*first, **arguments)
 
 

@@ -1,7 +1,6 @@
 """Fits and scores: each of these steps raises its errors, for the caller to record or show."""
 
 import math
-import time
 from collections.abc import Sequence
 from typing import Any
 
@@ -56,12 +55,12 @@ class Fitter:
         key = (trial.cell.seed, replicate, "method")
         if trial.kind == "function":
             result = self.call(trial.method, key, vars(data), data.X, data.y)
-            seconds = time.perf_counter() - self.call.started
+            seconds = solvers.clock() - self.call.started
         else:
             X, y = solvers.as_design(data.X).matrix().copy(), data.y.flatten()
             estimator = self.call(trial.method, key, {})
             estimator.fit(X, y)
-            seconds = time.perf_counter() - self.call.started
+            seconds = solvers.clock() - self.call.started
             result = _coefficients(estimator)
         return _estimate(result, data), seconds
 

@@ -2,7 +2,6 @@
 
 import functools
 import math
-import time
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -32,12 +31,10 @@ class Bench:
         self._warnings: dict[int, list[str]] = {}
         self._rows: list[Row] = []
         self._number = 0
-        # Imports and compilation happen here, before any clock starts.
+        # Imports happen here, before any clock starts.
         for trial in plan.trials:
             for call in (*trial.cell.laws, trial.method, *plan.metrics):
                 self._fitter.call.function(call)
-        if any(trial.solver for trial in plan.trials):
-            _compile_once()
 
     def run(self, piece: Piece) -> list[Row]:
         first = self._trials[piece.trials[0]]
@@ -86,7 +83,7 @@ class Bench:
         solver = self._trials[first].solver
         assert solver
         self._watch(None)
-        start = time.perf_counter()
+        start = solvers.clock()
         try:
             fits = self._fitter.solve(solver, data, [task for *_, task in batch])
         except Exception as error:
@@ -96,7 +93,7 @@ class Bench:
                 for item in batch:
                     self._solve([item])
             return
-        share = (time.perf_counter() - start) / len(batch)
+        share = (solvers.clock() - start) / len(batch)
         self._note_warnings([index for index, *_ in batch])
         for (index, data, _), fit in zip(batch, fits, strict=True):
             self._attempt(self._record, index, data, fit, share)
@@ -125,9 +122,6 @@ class Bench:
     def _message(self, row: Row) -> str:
         texts = filter(None, [row.message, *self._warnings[row.trial]])
         return _text("; ".join(dict.fromkeys(texts)))
-
-
-_compile_once = functools.cache(solvers.compile_kernels)
 
 
 def _text(message: str) -> str:

@@ -1,5 +1,7 @@
 """The worker process. It answers its parent's requests, and ends when the parent does."""
 
+import gc
+import importlib
 import multiprocessing
 import os
 import pickle
@@ -27,6 +29,15 @@ class Child:
         self._watched: int | None = None
         self._timed = self._telling = False
 
+    def prepare(self) -> None:
+        """Import what fits need, which makes many objects and no garbage."""
+        gc.disable()
+        try:
+            importlib.import_module("sim.replicate.pieces")
+        finally:
+            gc.freeze()
+            gc.enable()
+
     def load(self, pickled: bytes) -> None:
         from sim.replicate.pieces import Bench
 
@@ -50,7 +61,7 @@ class Child:
         return function(*arguments)
 
     def _excuse_compilation(self) -> None:
-        """Stop a fit's clock while numba compiles, and restart it afterwards."""
+        """Stop a fit's clock while numba compiles or loads, and restart it afterwards."""
         from numba.core import event
 
         paused: list[int | None] = []
@@ -60,7 +71,7 @@ class Child:
             self._watch(None)
 
         hooks = {"on_start": pause, "on_end": lambda *_: self._watch(paused.pop())}
-        event.register("numba:compile", type("Pause", (event.Listener,), hooks)())
+        event.register("numba:compiler_lock", type("Pause", (event.Listener,), hooks)())
 
     def _watch(self, trial: int | None) -> None:
         if self._telling and (trial is not None or self._watched is not None):

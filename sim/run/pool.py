@@ -12,7 +12,7 @@ from sim.study import Piece, Plan
 
 
 class Pool:
-    """Workers start at their first use, and serve one study after another."""
+    """Workers start when asked or at their first use, and serve one study after another."""
 
     chunk_seconds = 0.1
 
@@ -21,6 +21,12 @@ class Pool:
         self.closed = False
         self._workers: list[Worker] = []
         self._idle: queue.LifoQueue[Worker] = queue.LifoQueue()
+
+    def start(self, count: int) -> None:
+        """Start the workers that are next in line, without waiting for them."""
+        self._add_workers()
+        for worker in self._idle.queue[::-1][: min(count, self.size)]:
+            worker.start()
 
     def run(self, plan: Plan, chunks: Iterable[Sequence[Piece]], deliver: Deliver) -> None:
         pickled = pickle.dumps(plan)
@@ -34,10 +40,13 @@ class Pool:
         for worker in self._workers:
             worker.close()
 
-    def _spread(self, action: Callable[..., Any], tasks: Iterable[Sequence[Any]]) -> list[Any]:
+    def _add_workers(self) -> None:
         while len(self._workers) < self.size:
             self._workers.append(Worker())
             self._idle.put(self._workers[-1])
+
+    def _spread(self, action: Callable[..., Any], tasks: Iterable[Sequence[Any]]) -> list[Any]:
+        self._add_workers()
 
         def on_a_worker(*arguments: Any) -> Any:
             worker = self._idle.get()

@@ -1,6 +1,7 @@
 """Completes studies: reuses what is stored, computes the rest and writes the reports."""
 
 import dataclasses
+import importlib
 import time
 from collections.abc import Sequence
 from pathlib import Path
@@ -100,6 +101,9 @@ class Runner:
     ) -> None:
         executor = self._executor(study)
         start = time.monotonic()
+        if executor is self.pool:
+            self.pool.start(int(missing.any(axis=1).sum()))
+            importlib.import_module("sim.report.api")  # as slow as their start, so done meanwhile
         with results.saving(), self.display.progress(int(missing.sum())) as advance:
 
             def deliver(piece: Piece, rows: list[Row], seconds: float) -> None:

@@ -1,4 +1,4 @@
-"""A loky process that runs fits and can be killed, so that a crash or a hang costs one fit.
+"""A process that runs fits and can be killed, so that a crash or a hang costs one fit.
 
 It reports each fit as it ends. With one future for a whole chunk, a crash would lose the chunk's
 finished fits, and a user's method would be called twice for them.
@@ -7,15 +7,17 @@ finished fits, and a user's method would be called twice for them.
 import contextlib
 import os
 import signal
+import sys
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from multiprocessing import Pipe
+from multiprocessing.context import SpawnProcess
+from types import ModuleType
 from typing import Any
 
 import psutil
-from joblib.externals.loky.backend.process import LokyProcess
 
 from sim.errors import RunError
 from sim.run.child import serve
@@ -29,6 +31,7 @@ ENVIRONMENT = dict.fromkeys(
         *(f"{library}_NUM_THREADS" for library in ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMBA")),
         "VECLIB_MAXIMUM_THREADS",
         "PYTHONUNBUFFERED",
+        "PYTHONSAFEPATH",  # or a user's random.py would stand in for the library's
     ],
     "1",
 )
@@ -38,15 +41,21 @@ _starting = threading.Lock()
 
 
 @contextlib.contextmanager
-def _safe_path() -> Iterator[None]:
-    """Keep a user's random.py from standing in for the library's while processes start."""
+def _fit_to_spawn() -> Iterator[None]:
+    """Set the environment that a new process inherits, and hide the script that it would rerun."""
     with _starting:
-        before = os.environ.get("PYTHONSAFEPATH", "")
-        os.environ["PYTHONSAFEPATH"] = "1"
+        before = {name: os.environ.get(name) for name in ENVIRONMENT}
+        os.environ.update(ENVIRONMENT)
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         try:
             yield
         finally:
-            os.environ["PYTHONSAFEPATH"] = before
+            sys.modules["__main__"] = script
+            for name, value in before.items():
+                if value is None:
+                    del os.environ[name]
+                else:
+                    os.environ[name] = value
 
 
 class Lost(Exception):
@@ -60,7 +69,13 @@ class Worker:
         self._process: Any = None
         self._plan: bytes | None = None
         self._lock = threading.Lock()
-        self._closed = False
+        self._closed = self._is_preparing = False
+
+    def start(self) -> None:
+        """Let the process start up while the caller does something else."""
+        if self._process is None:
+            self._send("prepare")
+            self._is_preparing = True
 
     def run(
         self, plan: bytes, timeout: float | None, pieces: Sequence[Piece], deliver: Deliver
@@ -107,6 +122,9 @@ class Worker:
     def _request(self, action: str, *arguments: Any) -> Any:
         for attempts_left in (1, 0):
             try:
+                if self._is_preparing:
+                    self._is_preparing = False
+                    self._receive(None)
                 self._send(action, *arguments)
                 return self._receive(None)[1]
             except Lost as loss:
@@ -119,9 +137,8 @@ class Worker:
                 raise RunError("the run was stopped")
             if self._process is None:
                 (self._pipe, pipe), (lifeline, self._lifeline) = Pipe(), Pipe(duplex=False)
-                with pipe, lifeline, _safe_path():
-                    ends = pipe, lifeline
-                    process = LokyProcess(target=serve, args=ends, daemon=True, env=ENVIRONMENT)
+                with pipe, lifeline, _fit_to_spawn():
+                    process = SpawnProcess(target=serve, args=(pipe, lifeline), daemon=True)
                     process.start()
                     self._process = process
         with contextlib.suppress(OSError):  # if it has died, receiving will tell
@@ -145,6 +162,7 @@ class Worker:
         """End the process and its descendants, and return its exit status."""
         with self._lock:
             process, self._process, self._plan = self._process, None, None
+            self._is_preparing = False
             if process is None:
                 return 0
             process.join(grace)

@@ -39,7 +39,7 @@ def pool():
 def shared_workers(pool, monkeypatch):
     class Borrowed:
         size = pool.size
-        chunk_seconds, run = pool.chunk_seconds, pool.run
+        chunk_seconds, start, run = pool.chunk_seconds, pool.start, pool.run
 
         def close(self):
             pass
