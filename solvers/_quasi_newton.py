@@ -1,11 +1,10 @@
 """The compiled inner loop of the working-set method: proximal quasi-Newton steps.
 
-The first `free` coefficients are unpenalised. The Hessian only steers, so it is kept in single
-precision, on a scale of one, with its true scale beside it.
+The first `free` coefficients are unpenalised. The columns and the Hessian only give changes, so
+they are kept in single precision, on a scale of one, with their true scale beside them.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +17,7 @@ Single = NDArray[np.float32]
 
 
 @vectorised
-def _combine(matrix: NDArray[Any], weights: NDArray[Any], out: NDArray[Any]) -> None:
+def _combine(matrix: Single, weights: Single, out: Single) -> None:
     """Write the weighted sum of the matrix's rows, skipping zero weights, four rows a pass."""
     used, count = np.empty(weights.size, np.intp), 0
     for j in range(weights.size):
@@ -105,11 +104,35 @@ def _update(hessian: Single, scale: float, move: Array, change: Array, predicted
     return scale * bend / expected
 
 
+@vectorised
+def _correlate(columns: Single, v: Single, out: Single) -> None:
+    """Write each row's product with v, two rows a pass."""
+    for j in range(0, len(columns), 2):
+        k = min(j + 1, len(columns) - 1)
+        a, b, first, second = columns[j], columns[k], np.float32(0), np.float32(0)
+        for i in range(v.size):
+            first += a[i] * v[i]
+            second += b[i] * v[i]
+        out[j], out[k] = first, second
+
+
+@vectorised
+def _narrow(new: Array, old: Array, out: Single) -> float:
+    """Write new − old on a scale of one, and return its true scale."""
+    size = 1e-300
+    for i in range(new.size):
+        size += abs(new[i] - old[i])
+    inverse = 1 / size
+    for i in range(new.size):
+        out[i] = (new[i] - old[i]) * inverse
+    return size
+
+
 @compiled
 def descend(
-    columns: Array,
+    columns: Single,
+    length: float,
     hessian: Single,
-    scale: float,
     x: Array,
     u: Array,
     g: Array,
@@ -119,10 +142,10 @@ def descend(
     free: int,
     accuracy: float,
     budget: int,
-) -> tuple[Array, Array, Array, Array, float, float, int, bool]:
+) -> tuple[Array, float, int, bool]:
     """Minimise over these columns of X, given as rows, until no gradient is off by `accuracy`.
 
-    Return the fields of a Point, the iterations used, and whether the method is coping.
+    Return x, its penalty, the iterations used, and whether the method is coping.
     """
     m, n = columns.shape
     zero, scales = np.empty(1), np.empty(1)
@@ -130,45 +153,51 @@ def descend(
     floats, integers = workspace(m)
     values, v, theta = loss_rows(u, loss_weights, q, zero, scales)
     penalty = norm(x[free:], w, floats, integers)
-    objective = values[0] + penalty
-    scale *= mean_weight(u[0], v[0])
+    objective, scale = values[0] + penalty, length * length * mean_weight(u[0], v[0])
     error, misfit = 0.0, 0.1 if q == 1 or dot(theta[0], theta[0]) > 0 else 0.0
     for j in range(m):
         error = max(error, abs(g[j]))
-    move, change, image = np.empty(m), np.empty(m), np.empty(n)
+    force = math.sqrt(dot(v[0], v[0]) / n)
+    move, change, singles = np.empty(m), np.empty(m), np.empty((2, max(m, n)), np.float32)
+    short, long = singles[0][:m], singles[1][:n]
     for iteration in range(1, budget + 1):
         target = max(accuracy / 2, 0.2 * misfit * error)
         best, predicted, reached = _minimise_model(hessian, scale, x, g, w, free, target)
-        for j in range(m):
-            move[j] = best[j] - x[j]
-        _combine(columns, move, image)
-        new_x, new_u, length = np.empty(m), np.empty((1, n)), 1.0
+        size = length * _narrow(best, x, short)
+        _combine(columns, short, long)
+        new_x, new_u, share = np.empty(m), np.empty((1, n)), 1.0
         while True:
             for j in range(m):
-                new_x[j] = best[j] - (1 - length) * move[j]
+                new_x[j] = best[j] - (1 - share) * (best[j] - x[j])
             for i in range(n):
-                new_u[0, i] = u[0, i] - length * image[i]
-            values, new_v, new_theta = loss_rows(new_u, loss_weights, q, zero, scales)
+                new_u[0, i] = u[0, i] - share * size * long[i]
+            values, new_v, _ = loss_rows(new_u, loss_weights, q, zero, scales)
             cost = norm(new_x[free:], w, floats, integers)
-            if values[0] + cost <= objective * (1 + 1e-14):
+            # The loss's change is known only to single precision.
+            if values[0] + cost <= objective * (1 + 1e-14) + 1e-7 * share * size * force:
                 break
-            length /= 2.5
-            if length < 1e-4:
-                return x, u, theta, v, penalty, objective, iteration, False
-        x, u, theta, v, penalty, objective = new_x, new_u, new_theta, new_v, cost, values[0] + cost
+            share /= 2.5
+            if share < 1e-4:
+                return x, penalty, iteration, False
+        size = length * _narrow(v[0], new_v[0], long)
+        _correlate(columns, long, short)
         surprise, largest = 0.0, 1e-300
         for j in range(m):
-            slope = dot(columns[j], v[0])
-            change[j], g[j] = g[j] - slope, slope
-            move[j], predicted[j] = length * move[j], length * predicted[j]
+            move[j], change[j], predicted[j] = (
+                new_x[j] - x[j],
+                size * short[j],
+                share * predicted[j],
+            )
+            g[j] -= change[j]
             surprise = max(surprise, abs(change[j] - predicted[j]))
             largest = max(largest, abs(change[j]))
-        error = surprise + reached if length == 1 else error
+        x, u, v, penalty, objective = new_x, new_u, new_v, cost, values[0] + cost
+        error = surprise + reached if share == 1 else error
         if error <= accuracy or reached == math.inf:
-            return x, u, theta, v, penalty, objective, iteration, reached < math.inf
+            return x, penalty, iteration, reached < math.inf
         misfit = min(surprise / largest, 1.0)
         scale = _update(hessian, scale, move, change, predicted)
-    return x, u, theta, v, penalty, objective, budget, False
+    return x, penalty, budget, False
 
 
 @compiled
