@@ -178,7 +178,7 @@ def descend(
                 break
             share /= 2.5
             if share < 1e-4:
-                return x, penalty, iteration, False
+                return x, penalty, iteration, iteration > 1
         size = length * _narrow(v[0], new_v[0], long)
         _correlate(columns, long, short)
         surprise, largest = 0.0, 1e-300
@@ -193,6 +193,7 @@ def descend(
             largest = max(largest, abs(change[j]))
         x, u, v, penalty, objective = new_x, new_u, new_v, cost, values[0] + cost
         error = surprise + reached if share == 1 else error
+        accuracy = max(accuracy, 3e-7 * largest)  # all that single precision can give
         if error <= accuracy or reached == math.inf:
             return x, penalty, iteration, reached < math.inf
         misfit = min(surprise / largest, 1.0)

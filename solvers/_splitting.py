@@ -73,6 +73,8 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
     z = last_primal + last_dual / metric.root**2
     history, checks = History.empty(*z.shape), Checks(fits, iterations)
     epoch_end, epoch = 2.0, FIRST_EPOCH
+    # Residuals are relative to the dual, of which least squares keeps its part out of sight.
+    unseen = 1e-300 if is_split else 1e-300 + 1e-4 * float(lengths(problem.y).min())
     while True:
         u, steps = z[:, segments[0]], metric.steps
         if is_split:
@@ -90,7 +92,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
         offset *= metric.root
 
         live = None
-        if due := checks.due(history.length / (lengths(offset) + 1e-300)):
+        if due := checks.due(history.length / (lengths(offset) + unseen)):
             point = problem.evaluate(*problem.assemble(proxes, x[:, problem.last.stop :]))
             v = v if is_split else problem.y - problem.apply(x)
             g = problem.adjoint(v)
