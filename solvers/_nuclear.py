@@ -11,6 +11,7 @@ from solvers._arrays import Array, Indices, divide
 
 LARGEST_JACOBI = 14  # up to this many vectors, rotations beat a new eigendecomposition
 SPARE_VECTORS = 3
+SMALL = 4096  # entries, whose products BLAS keeps on one thread
 
 
 @dataclass
@@ -34,6 +35,7 @@ class NuclearNorm:
         side = min(self.shape)
         spare = side if self.exact else SPARE_VECTORS + side // 200
         self._widest = -1 if self.exact and side > LARGEST_JACOBI else LARGEST_JACOBI + side // 4
+        self._shrink = _svd.shrink_small if math.prod(self.shape) <= SMALL else _svd.shrink
         self._search = spare, self._widest, self.exact
 
     def take(self, rows: Indices) -> Self:
@@ -54,7 +56,7 @@ class NuclearNorm:
             if width > self._widest:
                 basis = _svd.fresh_basis(matrices[k], steps[k] * self.levels[k], SPARE_VECTORS)
                 self.bases[k, : len(basis)], self.widths[k] = basis, len(basis)
-        result, norms = _svd.shrink(
+        result, norms = self._shrink(
             matrices, self.bases, self.widths, steps, self.levels, self.caps, *self._search
         )
         return result.reshape(z.shape), norms

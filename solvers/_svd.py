@@ -6,7 +6,6 @@ A basis holds right singular vectors as rows.
 import math
 
 import numpy as np
-from scipy.linalg import blas, lapack
 
 from solvers._arrays import Array, Indices
 from solvers._jit import compiled, vectorised
@@ -20,7 +19,7 @@ NEAR = 0.7
 
 def singular_values(matrix: Array, level: float) -> list[float]:
     """Return the singular values in falling order, accurate where they exceed the level."""
-    values: list[float] = np.sqrt(np.abs(_spectrum(matrix, vectors=False)[0])).tolist()[::-1]
+    values: list[float] = np.sqrt(np.abs(np.linalg.eigvalsh(_gram(matrix)))).tolist()[::-1]
     if level < GRAM_RESOLUTION * values[0]:
         values = np.linalg.svd(matrix, compute_uv=False).tolist()
     return values
@@ -28,17 +27,14 @@ def singular_values(matrix: Array, level: float) -> list[float]:
 
 def fresh_basis(matrix: Array, threshold: float, spare: int) -> Array:
     """Return the vectors whose value may exceed the threshold, and some spare ones."""
-    squares, vectors = _spectrum(matrix, vectors=True)
+    squares, vectors = np.linalg.eigh(_gram(matrix))
     width = len(squares) - np.count_nonzero(squares < threshold**2 - 1e-12 * squares[-1]) + spare
-    leading = vectors.T[::-1][:width]
-    return leading if len(vectors) == matrix.shape[1] else blas.dgemm(1.0, matrix.T, leading.T).T
+    leading: Array = vectors.T[::-1][:width]
+    return leading if len(vectors) == matrix.shape[1] else leading @ matrix
 
 
-def _spectrum(matrix: Array, *, vectors: bool) -> tuple[Array, Array]:
-    """Decompose the smaller Gram matrix, in the BLAS that numba uses, whose threads are awake."""
-    gram = blas.dsyrk(1.0, matrix.T, trans=len(matrix) < matrix.shape[1])
-    squares, basis, failure = lapack.dsyevd(gram, compute_v=vectors, overwrite_a=True)
-    return squares * np.nan if failure else squares, basis
+def _gram(matrix: Array) -> Array:
+    return matrix.T @ matrix if len(matrix) >= matrix.shape[1] else matrix @ matrix.T
 
 
 @vectorised
@@ -106,6 +102,39 @@ def _sweep(right: Array, left: Array, squares: Array, floor: float, matters: flo
 
 
 @compiled
+def _threshold(
+    left: Array, right: Array, threshold: float, cap: float, exact: bool
+) -> tuple[float, int, int, float]:
+    """Make the rows singular vectors of leftᵀ·right, with the new values as the left's lengths.
+
+    Return the sum of those values, the rank, how many vectors are near it, and the smallest
+    square kept.
+    """
+    width, floor = len(right), threshold * threshold
+    # An angle that is left spoils the cap in proportion, and the norm by its square.
+    enough, angle, squares = 1e-7 if exact or cap < math.inf else 3e-4, 1.0, np.empty(width)
+    for sweeps in range(41):
+        for i in range(width):
+            squares[i] = dot(right[i], right[i])
+        if angle < enough or sweeps == 40:
+            break
+        angle = _sweep(right, left, squares, floor, 0.0 if exact else floor)
+    total, rank, near = 0.0, 0, 0
+    for i in range(width):
+        value = math.sqrt(squares[i])
+        kept, factor = min(max(value - threshold, 0.0), cap), 1 / value if value > 0 else 0.0
+        for c in range(left.shape[1]):
+            left[i, c] *= kept
+        for c in range(right.shape[1]):
+            right[i, c] *= factor
+        total += kept
+        if value > threshold:
+            rank, floor = i + 1, squares[i]
+        if squares[i] > NEAR * floor:
+            near = i + 1
+    return total, rank, near, floor
+
+
 def shrink(
     z: Array,
     bases: Array,
@@ -126,37 +155,19 @@ def shrink(
     result, norms = np.empty(z.shape), np.empty(count)
     for k in range(count):
         matrix, width, threshold = z[k], widths[k], steps[k] * levels[k]
-        left, right, squares = np.empty((width, height)), bases[k][:width], np.empty(width)
+        left, right = np.empty((width, height)), bases[k][:width]
         for _ in range(1 if dot(right[-1], right[-1]) > 0 else 3):  # more for vectors that are new
             np.dot(right, matrix.T, left)
             _orthonormalise(left)
             np.dot(left, matrix, right)
-        floor = threshold * threshold
-        # An angle that is left spoils the cap in proportion, and the norm by its square.
-        enough, angle = 1e-7 if exact or caps[k] < math.inf else 3e-4, 1.0
-        for sweeps in range(41):
-            for i in range(width):
-                squares[i] = dot(right[i], right[i])
-            if angle < enough or sweeps == 40:
-                break
-            angle = _sweep(right, left, squares, floor, 0.0 if exact else floor)
-        total, rank, near = 0.0, 0, 0
-        for i in range(width):
-            value = math.sqrt(squares[i])
-            kept = min(max(value - threshold, 0.0), caps[k])
-            factor = 1 / value if value > 0 else 0.0
-            for c in range(height):
-                left[i, c] *= kept
-            for c in range(right.shape[1]):
-                right[i, c] *= factor
-            total += kept
-            if value > threshold:
-                rank, floor = i + 1, squares[i]
-            if squares[i] > NEAR * floor:
-                near = i + 1
+        total, rank, near, least = _threshold(left, right, threshold, caps[k], exact)
         np.dot(left[: max(rank, 1)].T, right[: max(rank, 1)], result[k])
         norms[k] = levels[k] * total
         wanted = min(near + 1 if near < width else widest, 2 * rank + spare, widest)
-        far_too_few = rank == width and floor > 9 * threshold * threshold
+        far_too_few = rank == width and least > 9 * threshold * threshold
         widths[k] = min(height if far_too_few else max(wanted, rank + spare), bases.shape[1])
     return result, norms
+
+
+# Only for small matrices: numba calls SciPy's BLAS, whose threads would fight those of NumPy's.
+shrink_small = compiled(shrink)
