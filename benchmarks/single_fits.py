@@ -16,12 +16,15 @@ VECTORS = {
     "500 × 5000": {"n": 500, "p": 5000, "sparsity": 20},
     "500 × 5000, ρ 0.8": {"n": 500, "p": 5000, "sparsity": 20, "correlation": 0.8},
     "10000 × 1000": {"n": 10000, "p": 1000, "sparsity": 50},
-}
-# Other sizes, levels, seeds and memory order than the ones that the algorithms were tuned on.
-OTHER_VECTORS = {
     "300 × 1500, ρ 0.5": {"n": 300, "p": 1500, "sparsity": 10, "correlation": 0.5, "seed": 1},
     "3000 × 300, λ/4": {"n": 3000, "p": 300, "sparsity": 30, "level": 0.25, "seed": 2},
     "2000 × 8000, C order": {"n": 2000, "p": 8000, "sparsity": 60, "order": "C", "seed": 3},
+}
+# Shapes that the algorithms were not tuned on. Whoever tunes on them must replace them.
+OTHER_VECTORS = {
+    "600 × 2500, ρ 0.3": {"n": 600, "p": 2500, "sparsity": 15, "correlation": 0.3},
+    "4000 × 250, λ/2, C order": {"n": 4000, "p": 250, "sparsity": 40, "level": 0.5, "order": "C"},
+    "1500 × 1500, ρ 0.6": {"n": 1500, "p": 1500, "sparsity": 25, "correlation": 0.6},
 }
 
 
@@ -46,17 +49,16 @@ def races(other):
     yield "square-root lasso", peers.skglm, 2, vectors("root", "l1", other)
     yield "lasso", peers.best_lasso, 2, vectors("squares", "l1", other)
     yield "sorted Huber + SLOPE", peers.fista, 5, vectors("sorted", "slope", other)
-    trace = [(10, 10, 2, 1000), (30, 30, 3, 1000), (100, 100, 2, 2500)]
-    whole = [(10, 10, 1, None), (30, 30, 2, None), (100, 100, 5, None)]
-    sampled = [(10, 10, 1, 80), (30, 30, 2, 600), (100, 100, 5, 4000)]
-    boxed, small = [(10, 10, 2, 500), (20, 20, 2, 1000)], [(100, 20, 5), (200, 100, 10)]
+    trace = [(10, 10, 2, 1000), (15, 25, 2, 600), (30, 30, 3, 1000), (100, 100, 2, 2500)]
+    whole = [(10, 10, 1, None), (30, 30, 2, None), (60, 20, 3, None), (100, 100, 5, None)]
+    sampled = [(10, 10, 1, 80), (20, 45, 2, 700), (30, 30, 2, 600), (100, 100, 5, 4000)]
+    boxed = [(10, 10, 2, 500), (12, 16, 3, 700), (20, 20, 2, 1000)]
+    small = [(100, 20, 5), (200, 100, 10)]
     if other:
-        trace = [(15, 25, 2, 600), (50, 40, 4, 1500)]
-        whole, sampled = (
-            [(60, 20, 3, None), (80, 150, 4, None)],
-            [(20, 45, 2, 700), (90, 70, 3, 3000)],
-        )
-        boxed, small = [(12, 16, 3, 700)], [(150, 40, 8)]
+        trace = [(12, 20, 2, 800), (40, 35, 3, 1600)]
+        whole = [(25, 50, 2, None), (120, 70, 6, None)]
+        sampled = [(16, 24, 2, 300), (70, 110, 4, 3500)]
+        boxed, small = [(14, 11, 2, 600)], [(120, 60, 6)]
     yield "nuclear", peers.pyproximal, 3, matrices("trace", "squares", trace)
     yield "robust PCA", peers.pyproximal, 3, matrices("identity", "huber", whole)
     yield "completion", peers.pyproximal, 3, matrices("entries", "squares", sampled)
