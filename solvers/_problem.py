@@ -127,7 +127,9 @@ class Problem:
         return replace(self, nuclear=self.nuclear and self.nuclear.exactly())
 
     def coef(self, x: Array) -> Array:
-        return x[:, self.first] if self.blocks == 1 else x[:, self.first] + x[:, self.last]
+        if self.blocks == 2:
+            return x[:, self.first] + x[:, self.last]
+        return x[:, self.first] if self.intercept else x
 
     def apply(self, x: Array) -> Array:
         labels = self.design.apply(self.coef(x))

@@ -2,7 +2,6 @@
 
 import math
 import operator
-from itertools import compress
 
 from solvers._arrays import Array
 from solvers._certificate import Bound, lower_bound, unpenalised_bound
@@ -111,10 +110,10 @@ class Checks:
         self._residuals: list[float] = residuals.tolist()
         if self.iteration >= self._forced or self.fits[0].is_late():
             return list(range(len(self.fits)))
-        ready = list(map(operator.le, self._residuals, self._triggers))
-        if 6 * sum(ready) < len(ready):  # dropping rows copies the batch, so wait for a few more
+        # Dropping rows copies the batch, so a large one waits for a few more.
+        if 6 * sum(map(operator.le, self._residuals, self._triggers)) < len(self.fits):
             return []
-        return list(compress(range(len(ready)), ready))
+        return [k for k, trigger in enumerate(self._triggers) if self._residuals[k] <= trigger]
 
     def live(self, due: list[int]) -> list[int]:
         """After recording the rows `due`, return those that go on. Later calls see only these."""
