@@ -54,4 +54,4 @@ def compile_kernels() -> None:
     y = _np.array([[1.0, 2.0], [3.0, 5.0]])
     solve(_np.eye(2), y[0], SortedHuber(0.5), Slope(0.01))
     solve(Identity((2, 2)), y, LeastSquares(), LowRankPlusSparse(Nuclear(0.1), L1(0.1)))
-    solve(Identity((2, 2)), y, LeastSquares(), Nuclear(0.1))
+    solve(Entries([0, 1], [0, 1], (2, 2)), y[0], LeastSquares(), Nuclear(0.1))

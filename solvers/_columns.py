@@ -7,7 +7,7 @@ from solvers._problem import Problem
 from solvers._quasi_newton import Single
 
 LARGEST_SET = 3000
-SAMPLE = 64  # the first columns, which show whether the design is correlated
+SAMPLE = 40  # the first columns, which show whether the design is correlated
 TALL = 6  # labels per column, from which uncorrelated columns are nearly orthogonal
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from solvers._arrays import Array
 from solvers._certificate import lower_bound
 from solvers._designs import Explicit
-from solvers._matrix_designs import Entries, Identity
+from solvers._matrix_designs import Identity
 from solvers._problem import Point, Problem, stacked
 from solvers._progress import Checks, Progress
 from solvers._spectral import (
@@ -76,8 +76,7 @@ def _start(problem: Problem, point: Point, reach: float) -> State:
 
 def _inflation(problem: Problem, point: Point, k: int, g: Array) -> float:
     design = problem.design
-    is_small = isinstance(design, Entries) and design.size < 1000  # where a high rank costs little
-    if isinstance(design, Identity) or is_small or design.n_labels >= 1.5 * design.size:
+    if isinstance(design, Identity) or design.n_labels >= 1.5 * design.size:
         return 1.0
     share = lower_bound(problem, point, k, point.gradient[k], g).factor
     return min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0

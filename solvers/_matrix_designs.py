@@ -8,6 +8,7 @@ import numpy as np
 
 from solvers._arrays import Array, Indices, real_array
 from solvers._designs import Design, as_design
+from solvers._jit import compiled
 
 
 class Entries(Design):
@@ -26,11 +27,9 @@ class Entries(Design):
         return x.take(self._places, 1, None, "clip")  # no place is out of range, so spare the test
 
     def adjoint(self, v: Array) -> Array:
-        places = self._places
-        if len(v) > 1:
-            places = np.arange(0, len(v) * self.size, self.size)[:, None] + places
-        sums = np.bincount(places.ravel(), v.ravel(), len(v) * self.size)
-        return sums.reshape(len(v), self.size)  # type: ignore[return-value]
+        sums = np.zeros((len(v), self.size))
+        _scatter(v.reshape(len(v), self.n_labels), self._places, sums)
+        return sums
 
     def ridge(self, prior: Array, labels: Array, weight: Array) -> Array:
         return self.ridge_map(labels, weight)(prior)
@@ -121,6 +120,13 @@ class MultiTask(Design):
     def _join(self, rows: Array) -> Array:
         fits = len(rows) // self.shape[1]
         return np.ascontiguousarray(rows.reshape(fits, self.shape[1], -1).mT).reshape(fits, -1)
+
+
+@compiled
+def _scatter(v: Array, places: Indices, sums: Array) -> None:
+    for k in range(len(v)):
+        for i in range(places.size):
+            sums[k, places[i]] += v[k, i]
 
 
 def _matrix_shape(shape: Any) -> tuple[int, int]:

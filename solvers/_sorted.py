@@ -54,6 +54,9 @@ class SortedLoss:
     q: int
     scales: Array  # from the last evaluation: u = θ + scale·gradient
 
+    def __post_init__(self) -> None:
+        self.is_quadratic = self.q == 2 and min(self.norm.weights[:, 0].tolist()) == math.inf
+
     def take(self, rows: Indices) -> Self:
         return type(self)(self.norm.take(rows), self.q, self.scales[rows])
 
@@ -63,10 +66,6 @@ class SortedLoss:
             smoothing = np.zeros(len(u))
         rows = np.ascontiguousarray(u)
         return _kernels.loss_rows(rows, self.norm.weights, self.q, smoothing, self.scales)
-
-    @property
-    def is_quadratic(self) -> bool:
-        return self.q == 2 and bool((self.norm.weights[:, 0] == np.inf).all())
 
     def scale_at(self, u: Array) -> float:
         """Return the s in u = θ + s·gradient, for a batch of one."""
