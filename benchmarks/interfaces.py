@@ -1,10 +1,13 @@
 """Start-up of the command line, the first compile, and the scikit-learn classes."""
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 from sklearn.linear_model import HuberRegressor
@@ -13,6 +16,13 @@ from threadpoolctl import threadpool_limits
 from benchmarks.cases import matrix, regression
 from benchmarks.timing import best_times, print_table
 from solvers import estimators
+
+TRIAL = ("-m", "sim", "run", "replicates=2")
+FIRST_RUNS = {
+    "two replicates of a sparse study": [*TRIAL, "study=paper/sparse_eps"],
+    "two replicates of a decomposition study": [*TRIAL, "study=paper/decomposition_rank"],
+    "every kernel": ["-c", "import solvers; solvers.compile_kernels()"],
+}
 
 
 def commands(folder):
@@ -30,10 +40,14 @@ def commands(folder):
         call = partial(python, "-m", "sim", *words)
         assert call() == status, name
         yield name, best_times([call])[0]
-    code = "import solvers; solvers.compile_kernels()"
-    for name in ("first import and compile", "the same, cached"):
-        call = partial(python, "-c", code, NUMBA_CACHE_DIR=folder)
-        yield name, best_times([call])[0]
+    for name, words in FIRST_RUNS.items():
+        with tempfile.TemporaryDirectory() as cache:
+            call = partial(python, *words, NUMBA_CACHE_DIR=cache)
+            for kind in ("compiling", "cached"):
+                shutil.rmtree(Path(folder, "outputs"), ignore_errors=True)
+                start = time.perf_counter()
+                assert call() == 0, name
+                yield f"{name}, {kind}", time.perf_counter() - start
 
 
 def classes():

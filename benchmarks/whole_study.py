@@ -17,19 +17,24 @@ from benchmarks.cases import Case
 from benchmarks.paper import timed
 from benchmarks.timing import print_table
 
+STUDY = "theory/sparse_eps"
 N, P, SIGNAL, MAGNITUDE, LAM = 1000, 100, 10, 50, 0.7
 SPARSITIES, EPSILONS = [5, 15, 25], [0, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3]
-REPLICATES, LONG_REPLICATES = 200, 2500
+REPLICATES = [200, 1000]  # as shipped, and five times that
+LONG_REPLICATES = 5000  # over a minute, even on two workers
+
+
+def overrides(replicates, workers):
+    settings = {"n": N, "p": P, "signal": SIGNAL, "magnitude": MAGNITUDE, "sparsity": SPARSITIES}
+    settings |= {"epsilon": EPSILONS, "methods.sorted_huber.lam": LAM, "metrics": []}
+    settings |= {"replicates": replicates, "n_jobs": workers, "out": "report"}
+    return [f"{key}={value}" for key, value in settings.items()]
 
 
 def run(replicates, workers):
     """Return the wall time from an empty store, and the fits."""
-    settings = {"n": N, "p": P, "signal": SIGNAL, "magnitude": MAGNITUDE, "sparsity": SPARSITIES}
-    settings |= {"epsilon": EPSILONS, "methods.sorted_huber.lam": LAM, "metrics": []}
-    settings |= {"study": "theory/sparse_eps", "replicates": replicates, "n_jobs": workers}
-    settings |= {"out": "report"}
     with tempfile.TemporaryDirectory() as folder:
-        seconds = timed(folder, "run", *(f"{key}={value}" for key, value in settings.items()))
+        seconds = timed(folder, "run", f"study={STUDY}", *overrides(replicates, workers))
         return seconds, pd.read_parquet(Path(folder) / "report" / "fits.parquet")
 
 
@@ -71,26 +76,26 @@ def is_accurate(tol):
     )
 
 
+def against_the_loop(replicates, tol):
+    with threadpool_limits(1):
+        start = time.perf_counter()
+        loop = fista_loop(range(replicates), tol)
+        errors = [np.sum((coef - truth) ** 2) for truth, _, coef in loop]
+        theirs = time.perf_counter() - start
+    with one_core():
+        ours, fits = run(replicates, 1)
+    print(f"MSE: huberlab {fits['squared_error'].mean():.4f}, the loop {np.mean(errors):.4f}")
+    return [f"{len(fits)} fits, one core", ours, "a loop of NumPy FISTA", theirs, theirs / ours]
+
+
 def main():
     s.compile_kernels()
     with threadpool_limits(1):
         tol = next(tol for tol in peers.TOLERANCES if is_accurate(tol))
-        start = time.perf_counter()
-        errors = [
-            np.sum((coef - truth) ** 2) for truth, _, coef in fista_loop(range(REPLICATES), tol)
-        ]
-        loop = time.perf_counter() - start
-    with one_core():
-        ours, fits = run(REPLICATES, 1)
-    one, long_fits = run(LONG_REPLICATES, 1)
-    two, _ = run(LONG_REPLICATES, 2)
-    rows = [
-        [f"{len(fits)} fits, one core", ours, "a loop of NumPy FISTA", loop, loop / ours],
-        [f"{len(long_fits)} fits, two workers", two, "one worker", one, one / two],
-    ]
+    rows = [against_the_loop(replicates, tol) for replicates in REPLICATES]
+    (one, fits), (two, _) = run(LONG_REPLICATES, 1), run(LONG_REPLICATES, 2)
+    rows.append([f"{len(fits)} fits, two workers", two, "one worker", one, one / two])
     print_table(["Study", "Seconds", "Against", "Its seconds", "Ratio"], rows)
-    print(f"MSE: huberlab {fits['squared_error'].mean():.4f}, the loop {np.mean(errors):.4f}")
-    print(f"Share of the long run outside the solver: {1 - long_fits['seconds'].sum() / one:.0%}")
 
 
 if __name__ == "__main__":

@@ -59,6 +59,11 @@ class Cell:
         return digest([law.key for law in self.laws], self.epsilon, self.seed, self.redraw_truth)
 
     @cached_property
+    def clean_key(self) -> int:
+        """Equal for the cells that differ only in their contamination."""
+        return digest(self.truth.key, self.design.key, self.noise.key, self.seed, self.redraw_truth)
+
+    @cached_property
     def design_key(self) -> int:
         """Equal for the cells that share X."""
         return digest(self.design.key, self.shape, self.seed)

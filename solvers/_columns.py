@@ -27,7 +27,7 @@ class Columns:
         self._rows = np.empty((self.capacity + self.free, n))
         self._singles = np.empty(self._rows.shape, np.float32)
         self._gram = np.empty((0, 0), np.float32)  # of the first rows
-        self._squares = np.empty(0, np.float32)
+        self._squares = np.empty(0, np.float32)  # of their lengths
         self.singles, self.length = self._singles[:0], 0.0
         self.places = np.arange(p, p + self.free)  # of each row's coefficient in x
         self.are_correlated: bool | None = None
@@ -74,9 +74,7 @@ class Columns:
             gram, new = np.empty((size, size), np.float32), self.singles[known:size]
             gram[known:, known:] = new @ new.T
             if known:
-                gram[:known, :known], gram[known:, :known] = (
-                    self._gram,
-                    new @ self.singles[:known].T,
-                )
-                gram[:known, known:] = gram[known:, :known].T
+                cross = new @ self.singles[:known].T
+                gram[:known, :known] = self._gram
+                gram[known:, :known], gram[:known, known:] = cross, cross.T
             self._gram = gram

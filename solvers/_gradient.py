@@ -14,26 +14,17 @@ from solvers._designs import Explicit
 from solvers._matrix_designs import Identity
 from solvers._problem import Point, Problem, stacked
 from solvers._progress import Checks, Progress
-from solvers._spectral import (
-    INFLATION,
-    MEMORY,
-    PENALTY,
-    RECENT,
-    STEP,
-    G,
-    State,
-    X,
-    advance,
-    stiffness,
-)
+from solvers._spectral import State, advance, starting_state
 
 FIRST_SHARE = 0.3  # of the first gradient, which the inflated penalty covers
 SMALLEST_ROUGH = 2**18  # multiplications in a product that repay single precision
 
 
 def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -> None:
-    reach = 1 / (problem.curvature * problem.blocks)
-    state = _start(problem, stacked([fit.best for fit in fits]), reach)
+    reach, point = 1 / (problem.curvature * problem.blocks), stacked([fit.best for fit in fits])
+    g = problem.adjoint(point.gradient)
+    inflations = [_inflation(problem, point, k, g[k]) for k in range(len(g))]
+    state = starting_state(point, g, inflations, reach)
     checks, products, refine = Checks(fits, iterations), _roughened(problem), False
     while True:
         x, penalty = problem.prox(state.z, state.steps)
@@ -41,7 +32,7 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
         value, v, outliers = problem.loss(u)
         g = products.adjoint(v)
         if refine:  # the last objectives were rounded, and may lie below any that can be reached
-            state.numbers[:, -1] = 1.001 * (value + state.numbers[:, INFLATION] * penalty)
+            state.allow(value, penalty)
         accepted, is_near = advance(*state, x, g, u, v, outliers, value, penalty, reach)
         is_rough = products.design is not problem.design
         if refine := is_rough and is_near:
@@ -50,7 +41,7 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
             continue
         point = Point(x, u, outliers, v, penalty, value + penalty)
         if is_rough or not accepted:
-            point = problem.evaluate(state.vectors[:, X].copy(), state.numbers[:, PENALTY].copy())
+            point = problem.evaluate(*state.accepted())
             g = problem.adjoint(point.gradient)
         for k in due:
             checks.fits[k].record(problem, point, k, point.gradient[k], g[k])
@@ -59,19 +50,6 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
         if len(live) < len(problem):
             problem, rows = problem.take(live), np.array(live)
             state = State._make([field[rows] for field in state])
-
-
-def _start(problem: Problem, point: Point, reach: float) -> State:
-    g, numbers = problem.adjoint(point.gradient), np.empty((len(problem), RECENT + MEMORY))
-    for k, row in enumerate(numbers):
-        step = reach / stiffness(point.u[k], point.gradient[k], point.outliers[k])
-        penalty, inflation = point.penalty[k], _inflation(problem, point, k, g[k])
-        row[:RECENT] = step, step, inflation, penalty, 0, 0
-        row[RECENT:] = point.objective[k] + (inflation - 1) * penalty
-    z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, INFLATION]
-    vectors = np.zeros((len(g), 6, problem.width))
-    vectors[:, X], vectors[:, G] = point.x, g
-    return State(vectors, numbers, z, steps, np.ones(len(g)))
 
 
 def _inflation(problem: Problem, point: Point, k: int, g: Array) -> float:

@@ -97,7 +97,10 @@ def newton_multipliers(problem: Problem, progress: Progress, iterations: int) ->
         places = np.append(columns, np.arange(size, problem.width))
         guess = [v, *(each[:, columns] for each in multipliers)]
         lagrangian, top = _subproblem(sub, matrix, x[:, places], guess, boost, *costs)
-        found, u, settled = _minimise(lagrangian, matrix, progress.advance)
+        try:
+            found, u, settled = _minimise(lagrangian, matrix, progress.advance)
+        except np.linalg.LinAlgError:  # the Hessian has overflowed, so leave the fit to others
+            return
 
         (v, *duals), proxes = lagrangian.duals(found, u)
         feasible = np.zeros_like(x)

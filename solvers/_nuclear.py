@@ -66,13 +66,14 @@ class NuclearNorm:
         """Return the factor that puts fit k's g into the dual ball, and the conjugate at g."""
         level, cap = float(self.levels[k]), float(self.caps[k])
         values = _svd.singular_values(g.reshape(self.shape), level if cap < math.inf else cap)
-        excess = cap * sum([max(value - level, 0) for value in values]) if cap < math.inf else cap
+        excess = cap * sum([max(value - level, 0.0) for value in values]) if cap < math.inf else cap
         return 1.0 if values[0] <= level else level / values[0], excess
 
     def beyond_dual_ball(self, g: Array, k: int) -> Array:
         """Return fit k's g less its projection on the dual ball."""
-        uncapped = self.of(self.shape, self.levels[k : k + 1], np.array([np.inf])).exactly()
-        beyond: Array = uncapped.prox(g[None], np.ones(1))[0][0]
+        g, size = _svd.normalised(g)
+        uncapped = self.of(self.shape, self.levels[k : k + 1] / size, np.array([np.inf])).exactly()
+        beyond: Array = size * uncapped.prox(g[None], np.ones(1))[0][0]
         return beyond
 
     def stiffness(self, z: Array, steps: Array) -> Array:

@@ -10,7 +10,7 @@ import numpy as np
 
 from solvers._arrays import Array
 from solvers._jit import compiled
-from solvers._problem import Point, Problem
+from solvers._problem import Point, Problem, Row
 from solvers._progress import Progress
 
 # Outliers are huge when the objective would be this many times smaller with them pulled in.
@@ -27,6 +27,7 @@ class Pull:
         self.bar = objective / HUGE
         self.shift: Array | None = None  # what was taken off the labels
         self.width = 0.0  # of the widest gap
+        self.n_iter = 0  # in the rounds so far
 
     def labels(self, problem: Problem, k: int, point: Point, row: int) -> Array | None:
         """Return fit k's labels pulled in, if that brings its objective far below the bar."""
@@ -47,18 +48,15 @@ class Pull:
         self.shift = one.y[0] - labels
         return labels
 
-    def undo(
-        self, problem: Problem, k: int, progress: Progress
-    ) -> tuple[tuple[Point, int], float, bool]:
+    def undo(self, problem: Problem, k: int, progress: Progress) -> tuple[Row, float, bool]:
         """Return fit k's best point and bound on its true labels, and whether these can stand."""
-        (best, row), lower, self.bar = progress.best, progress.lower, progress.objective
+        (best, row), lower = progress.best, progress.lower
+        self.bar, self.n_iter = progress.objective, progress.n_iter
         if self.shift is not None:
-            best, row, weights = best.row(row), 0, problem.loss.norm.weights[k]
+            best, row, lower = best.row(row), 0, progress.lower_with_shift
+            weights = problem.loss.norm.weights[k]
             apart = _stand_apart(weights, self.shift, best.outliers[0], self.width)
-            best, lower = (
-                problem.take([k]).evaluate(best.x, best.penalty),
-                progress.lower_with_shift,
-            )
+            best = problem.take([k]).evaluate(best.x, best.penalty)
             objective = float(best.objective[0])
             if not (apart and objective - lower <= progress.tol * objective):
                 self.reach, self.bar = 100 * self.reach, objective

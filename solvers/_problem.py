@@ -35,7 +35,10 @@ class Point(NamedTuple):
         return self if len(self.x) == 1 else Point._make([field[k : k + 1] for field in self])
 
 
-def stacked(rows: Sequence[tuple[Point, int]]) -> Point:
+Row = tuple[Point, int]  # one fit's point, as a row of some batch
+
+
+def stacked(rows: Sequence[Row]) -> Point:
     """Return the batch that holds these rows of other batches."""
     first = rows[0][0]
     if len(first.x) == len(rows) and all(p is first and i == k for i, (p, k) in enumerate(rows)):

@@ -6,7 +6,7 @@ import operator
 from solvers._arrays import Array
 from solvers._certificate import Bound, lower_bound, unpenalised_bound
 from solvers._jit import clock
-from solvers._problem import Point, Problem
+from solvers._problem import Point, Problem, Row
 
 # Residuals below this share of the labels count as an exact fit.
 ROUNDING = 1e-12
@@ -29,12 +29,13 @@ class Progress:
         max_iter: int,
         deadline: float,
         shift: Array | None,
+        n_iter: int,
     ) -> None:
         self.tol, self.max_iter, self.deadline, self.shift = tol, max_iter, deadline, shift
-        # The best point is a row of some batch, which nothing changes afterwards.
-        self.best, self.objective = (start, k), float(start.objective[k])
+        self.best: Row = start, k  # not a copy, so algorithms must leave their points unchanged
+        self.objective = float(start.objective[k])
         self.lower = self.lower_with_shift = 0.0
-        self.n_iter, self.done = 0, False
+        self.n_iter, self.done = n_iter, False
         y = problem.y[k]
         self._proof = Bound(0.0, 0.0, y)
         noise, weight = ROUNDING * math.sqrt(y.dot(y)), float(problem.loss.norm.weights[k, 0])

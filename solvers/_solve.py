@@ -14,7 +14,7 @@ from solvers._jit import clock
 from solvers._methods import advance
 from solvers._model import Loss, Penalty, Task
 from solvers._outliers import Pull, pull_in
-from solvers._problem import Point, Problem, stacked
+from solvers._problem import Problem, Row, stacked
 from solvers._progress import Progress
 from solvers._tasks import Fit, as_fit, batches, starting_point
 
@@ -116,13 +116,11 @@ def _solve_batch(
     while True:
         pulled, point = pull_in(problem, point, list(pulls.values()))
         batch = [
-            Progress(pulled, point, k, tol, max_iter, deadline, pull.shift)
+            Progress(pulled, point, k, tol, max_iter, deadline, pull.shift, pull.n_iter)
             for k, pull in enumerate(pulls.values())
         ]
-        for place, progress in zip(pulls, batch, strict=True):
-            progress.n_iter = fits[place].n_iter if place in fits else 0
         advance(pulled, batch)
-        again: dict[int, tuple[Point, int]] = {}
+        again: dict[int, Row] = {}
         for k, (place, progress) in enumerate(zip(list(pulls), batch, strict=True)):
             (best, i), lower, stands = pulls[place].undo(problem, k, progress)
             status = "timeout" if progress.is_late() else "max_iter"

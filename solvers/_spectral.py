@@ -7,8 +7,11 @@ Near the optimum the last two moves join in, as they would in conjugate gradient
 import math
 from typing import NamedTuple
 
+import numpy as np
+
 from solvers._arrays import Array
 from solvers._jit import vectorised
+from solvers._problem import Point
 
 MEMORY = 8
 LARGEST_GROWTH = 10.0
@@ -17,8 +20,8 @@ CONJUGATE = 0.3  # the residual from which the problem is taken for a quadratic 
 # Single precision serves until a move, relative to x, or a residual is this small.
 ROUGH_MOVE, ROUGH_RESIDUAL = 5e-7, 3e-5
 
-# The columns of `State.numbers`. AGE counts the moves that are remembered, BEND is the last one's
-# product with its R_DROP, and the last objectives come at the end.
+# The columns of `State.numbers`. NATURAL is the step that the loss's curvature suggests, AGE counts
+# the moves that are remembered, and BEND is MOVE·R_DROP. The last objectives come at the end.
 STEP, NATURAL, INFLATION, PENALTY, AGE, BEND, RECENT = range(7)
 # The rows of `State.vectors`. G is minus the loss's gradient, and R is G less a subgradient of the
 # penalty. The last move of X follows, with what it took off each.
@@ -32,9 +35,30 @@ class State(NamedTuple):
     steps: Array  # and its step
     residuals: Array  # of optimality, relative to G
 
+    def accepted(self) -> tuple[Array, Array]:
+        """Return the last x that was accepted, and its penalty."""
+        return self.vectors[:, X].copy(), self.numbers[:, PENALTY].copy()
+
+    def allow(self, loss: Array, penalty: Array) -> None:
+        """Make sure that a trial point with this loss and penalty is accepted."""
+        self.numbers[:, -1] = 1.001 * (loss + self.numbers[:, INFLATION] * penalty)
+
+
+def starting_state(point: Point, g: Array, inflations: list[float], reach: float) -> State:
+    """`reach` is the step that suits least squares."""
+    numbers = np.empty((len(g), RECENT + MEMORY))
+    for k, inflation in enumerate(inflations):
+        step = reach / _stiffness(point.u[k], point.gradient[k], point.outliers[k])
+        numbers[k, :RECENT] = step, step, inflation, point.penalty[k], 0, 0
+        numbers[k, RECENT:] = point.objective[k] + (inflation - 1) * point.penalty[k]
+    z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, INFLATION]
+    vectors = np.zeros((len(g), 6, g.shape[1]))
+    vectors[:, X], vectors[:, G] = point.x, g
+    return State(vectors, numbers, z, steps, np.ones(len(g)))
+
 
 @vectorised
-def stiffness(u: Array, v: Array, outliers: Array) -> float:
+def _stiffness(u: Array, v: Array, outliers: Array) -> float:
     """Estimate the loss's mean curvature from the inliers, or from all labels if those are few."""
     inliers = everywhere = count = 0.0
     for i in range(u.size):
@@ -42,7 +66,7 @@ def stiffness(u: Array, v: Array, outliers: Array) -> float:
         everywhere += weight
         inliers += weight if outliers[i] == 0 else 0.0
         count += 1.0 if u[i] != 0 else 0.0
-    return max(inliers, everywhere / 4) / count if everywhere > 0 else 1.0
+    return max(inliers, everywhere / 4) / count if everywhere > 1e-290 else 1.0
 
 
 @vectorised
@@ -97,7 +121,7 @@ def advance(
             for i in range(x.size):
                 target[i] = past[X, i] + step * past[G, i]
         else:
-            natural = reach / stiffness(u[k], v[k], outliers[k]) if is_far else own[NATURAL]
+            natural = reach / _stiffness(u[k], v[k], outliers[k]) if is_far else own[NATURAL]
             if natural < 0.9 * own[NATURAL]:  # the secant lags behind a loss that stiffens
                 step = min(step, natural)
             # While x still moves, a prox that is only searched for may be off as well.

@@ -11,6 +11,7 @@ import numpy as np
 
 from solvers._anderson import History, accelerate
 from solvers._arrays import Array, divide, lengths
+from solvers._metric import Metric
 from solvers._problem import Problem, stacked
 from solvers._progress import Checks, Progress
 
@@ -20,56 +21,12 @@ FIRST_EPOCH, EPOCH_GROWTH = 5.0, 1.2
 SMALLEST_CHANGE, LARGEST_CHANGE = 2.5, 6.0
 
 
-class _Metric:
-    """The weights ρ, with all that follows from them alone."""
-
-    def __init__(self, problem: Problem, rho: Array, sizes: list[int]) -> None:
-        self.problem, self.rho = problem, rho
-        self.root, self.steps = np.sqrt(rho).repeat(sizes, axis=1), np.ascontiguousarray(1 / rho.T)
-        # The box shares B with the nuclear norm, and B shares the design with Γ.
-        stiffness = rho[:, 1:3].sum(axis=1, keepdims=True) if problem.box else rho[:, 1:2]
-        give = 1 / stiffness + (1 / rho[:, -1:] if problem.blocks == 2 else 0)
-        self._box_share, self._first_share = rho[:, 2:3] / stiffness, 1 / (give * stiffness)
-        self._weight = rho[:, :1] * give
-        if problem.intercept:
-            design, ones = problem.design, np.ones_like(problem.y)
-            self._mimic = design.ridge(np.zeros((len(rho), design.size)), ones, self._weight)
-            self._rest = 1 - design.apply(self._mimic)
-            self._total = np.maximum(self._rest.sum(axis=1, keepdims=True), 1e-13 * design.n_labels)
-        self._fixed = None if sizes[0] else problem.design.ridge_map(problem.y, self._weight)
-
-    def project(self, targets: list[Array]) -> tuple[Array, Array]:
-        """Return the x whose copies lie nearest the targets, and its residual if that has one."""
-        problem, first = self.problem, targets[1]
-        if problem.box:
-            first = first + self._box_share * (targets[2] - first)
-        prior = first + targets[-1] if problem.blocks == 2 else first
-        if self._fixed:
-            labels, coef = problem.y, self._fixed(prior)
-        else:
-            labels = problem.y - targets[0]
-            coef = problem.design.ridge(prior, labels, self._weight)
-        intercept, u = [], targets[0]
-        if problem.intercept or not self._fixed:
-            rest = labels - problem.design.apply(coef)
-            if problem.intercept:
-                level = rest.sum(axis=1, keepdims=True) / self._total
-                coef, rest = coef - level * self._mimic, rest - level * self._rest
-                intercept = [level / problem.constant]
-            u = u if self._fixed else u + rest
-        blocks = [coef]
-        if problem.blocks == 2:
-            first = first + self._first_share * (coef - prior)
-            blocks = [first, coef - first]
-        return np.concatenate(blocks + intercept, axis=1), u
-
-
 def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) -> None:
     terms, is_split = [term for _, term in problem.terms()], not problem.loss.is_quadratic
     sizes = [is_split * problem.design.n_labels] + [problem.design.size] * len(terms)
     segments = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
     rho, last_primal, last_dual = _start(problem, fits, segments[0])
-    metric, floor = _Metric(problem, rho, sizes), 1e-9 * rho
+    metric, floor = Metric(problem, rho, sizes), 1e-9 * rho
     z = last_primal + last_dual / metric.root**2
     history, checks = History.empty(*z.shape), Checks(fits, iterations)
     epoch_end, epoch = 2.0, FIRST_EPOCH
@@ -109,14 +66,14 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
             moved = sound & (np.maximum(factors, 1 / factors).max(axis=1) > SMALLEST_CHANGE)
             if moved.any():
                 rho[moved] = np.clip(rho * factors, floor, 1e18 * floor)[moved]
-                metric = _Metric(problem, rho, sizes)
+                metric = Metric(problem, rho, sizes)
                 z[moved] = primal[moved] + dual[moved] / metric.root[moved] ** 2
                 history.age[moved] = 0
         if live and len(live) < len(problem):
             problem, rows = problem.take(live), np.array(live)
             z, rho, floor, history = z[rows], rho[rows], floor[rows], history.take(rows)
             last_primal, last_dual = last_primal[rows], last_dual[rows]
-            metric, terms = _Metric(problem, rho, sizes), [term for _, term in problem.terms()]
+            metric, terms = Metric(problem, rho, sizes), [term for _, term in problem.terms()]
 
 
 def _start(problem: Problem, fits: list[Progress], split: slice) -> tuple[Array, Array, Array]:

@@ -19,18 +19,31 @@ NEAR = 0.7
 
 def singular_values(matrix: Array, level: float) -> list[float]:
     """Return the singular values in falling order, accurate where they exceed the level."""
-    values: list[float] = np.sqrt(np.abs(np.linalg.eigvalsh(_gram(matrix)))).tolist()[::-1]
-    if level < GRAM_RESOLUTION * values[0]:
-        values = np.linalg.svd(matrix, compute_uv=False).tolist()
-    return values
+    matrix, size = normalised(matrix)
+    values = np.sqrt(np.abs(np.linalg.eigvalsh(_gram(matrix))))[::-1]
+    if level < GRAM_RESOLUTION * size * values[0]:
+        values = np.linalg.svd(matrix, compute_uv=False)
+    return [size * value for value in values.tolist()]
 
 
 def fresh_basis(matrix: Array, threshold: float, spare: int) -> Array:
     """Return the vectors whose value may exceed the threshold, and some spare ones."""
+    matrix, size = normalised(matrix)
     squares, vectors = np.linalg.eigh(_gram(matrix))
-    width = len(squares) - np.count_nonzero(squares < threshold**2 - 1e-12 * squares[-1]) + spare
-    leading: Array = vectors.T[::-1][:width]
+    below = np.count_nonzero(squares < (threshold / size) ** 2 - 1e-12 * squares[-1])
+    leading: Array = vectors.T[::-1][: len(squares) - below + spare]
     return leading if len(vectors) == matrix.shape[1] else leading @ matrix
+
+
+def normalised(matrix: Array) -> tuple[Array, float]:
+    """Return the matrix scaled so that its squares neither vanish nor overflow, and the scale.
+
+    The scale is NaN, and the matrix zero, if it is not finite.
+    """
+    if 1e-200 < np.vdot(matrix, matrix) < 1e200:
+        return matrix, 1.0
+    size = float(np.abs(matrix).max()) or 1.0
+    return (matrix / size, size) if size < math.inf else (np.zeros_like(matrix), math.nan)
 
 
 def _gram(matrix: Array) -> Array:
@@ -122,7 +135,8 @@ def _threshold(
     total, rank, near = 0.0, 0, 0
     for i in range(width):
         value = math.sqrt(squares[i])
-        kept, factor = min(max(value - threshold, 0.0), cap), 1 / value if value > 0 else 0.0
+        kept = min(max(value - threshold, 0.0), cap)
+        factor = 1 / value if squares[i] > 1e-28 * squares[0] else 0.0  # rounding has no direction
         for c in range(left.shape[1]):
             left[i, c] *= kept
         for c in range(right.shape[1]):

@@ -20,7 +20,7 @@ class Caller:
         sources.install()
         self._sources = sources
         self._functions: dict[str, Any] = {}
-        self.started = 0.0  # when the latest call began
+        self.started = 0.0  # when the latest call of a method began
         self.watch: Callable[[], None] = lambda: None  # told before each call of a user's code
 
     def function(self, call: Call) -> Any:
@@ -37,7 +37,8 @@ class Caller:
             self.watch()
         if "rng" in call.asks:
             arguments["rng"] = stream(*key)
-        self.started = clock()
+        if first or not call.ours:  # only methods are timed
+            self.started = clock()
         return function(*first, **arguments)
 
 
@@ -58,8 +59,8 @@ def checked(value: Any, shape: tuple[int, ...] | None, what: str) -> Array:
         raise ValueError(f"{what} must be an array of real numbers, not {found}")
     if shape is not None and array.shape != shape:
         raise ValueError(f"{what} has shape {array.shape}, not {shape}")
-    if not np.isfinite(array).all():
-        raise ValueError(f"{what} holds NaN or infinity")
     array = array.astype(np.float64)
-    array.flags.writeable = False
+    if np.count_nonzero(np.isfinite(array)) < array.size:  # quicker than `all` on small arrays
+        raise ValueError(f"{what} holds NaN or infinity")
+    array.setflags(write=False)
     return array

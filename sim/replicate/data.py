@@ -29,6 +29,14 @@ class Replicate:
         return self._drawn[key]  # type: ignore[no-any-return]
 
     def _data(self, cell: Cell) -> Data:
+        clean, offers = self._once(("clean", cell.clean_key), lambda: self._clean(cell))
+        offers = offers | {"count": round(cell.epsilon * clean.y.size)}
+        y = self._call(cell.contamination, (cell.seed, self.number, "contamination"), offers)
+        y = checked(y, clean.y.shape, "the contaminated y")
+        return Data(clean.X, y, clean.y, clean.mean, clean.truth, clean.a, clean.sizes)
+
+    def _clean(self, cell: Cell) -> tuple[Data, dict[str, Any]]:
+        """The data before any contamination, and what a contamination may ask for."""
         seed, number = cell.seed, self.number
         truth_key = (seed, cell.truth.key, cell.redraw_truth)
         truth, a = self._once(("truth", *truth_key), lambda: self._truth(cell))
@@ -41,15 +49,9 @@ class Replicate:
             lambda: (checked(design.predict(truth.coef), labels, "X(Θ*)"), _sizes(design, truth)),
         )
         offers = {"X": X, "mean": mean, "truth": truth.coef, "size": labels}
-
-        def add_noise() -> Any:
-            noise = self._call(cell.noise, (seed, number, "noise"), offers)
-            return checked(mean + checked(noise, labels, "the noise"), labels, "y")
-
-        y_clean = self._once(("noisy", *truth_key, *design_key, cell.noise.key), add_noise)
-        offers |= {"y": y_clean, "count": round(cell.epsilon * design.n_labels)}
-        y = self._call(cell.contamination, (seed, number, "contamination"), offers)
-        return Data(X, checked(y, labels, "the contaminated y"), y_clean, mean, truth, a, sizes)
+        noise = self._call(cell.noise, (seed, number, "noise"), offers)
+        y = checked(mean + checked(noise, labels, "the noise"), labels, "y")
+        return Data(X, y, y, mean, truth, a, sizes), offers | {"y": y}
 
     def _truth(self, cell: Cell) -> tuple[Parameter, float]:
         number, component = (self.number, "truth") if cell.redraw_truth else (0, "fixed truth")

@@ -135,3 +135,24 @@ def test_a_cluster_gives_the_same_numbers_and_survives_losing_a_worker(lab, tmp_
     assert run.returncode == 0, err
     assert_frame_equal(numbers(lab.fits(WORDS)), expected, check_exact=True)
     assert "48 reused" in lab.out
+
+
+def test_a_script_without_a_main_guard_runs_once_and_keeps_its_environment(lab):
+    lab.write(
+        "script.py",
+        """
+        import os, sim
+        print("started")
+        os.environ["OMP_NUM_THREADS"] = "3"
+        before = dict(os.environ)
+        def threads(X, y): return [float(os.environ["OMP_NUM_THREADS"])] * X.shape[1]
+        def first(coef): return coef[0]
+        report = sim.run_study(
+            "tiny.yaml", "methods=[]", methods={"threads": threads}, metrics={"first": first},
+            n_jobs=2, quiet=True,
+        )
+        print(set(report.fits["first"][report.fits["method"] == "threads"]), os.environ == before)
+        """,
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
+    assert done.stdout.splitlines() == ["started", "{1.0} True"]

@@ -43,6 +43,19 @@ def test_scaling_labels_and_levels_scales_the_coefficients(kind, scale):
     assert distance(scaled.coef / scale, plain.coef) < 1e-4
 
 
+@pytest.mark.parametrize("bounds", [{}, {"max_norm": 1}, {"op_norm": 2}])
+@pytest.mark.parametrize(("x_scale", "y_scale"), [(1e-90, 1e-90), (1e90, 1e90), (1e-90, 1e90)])
+def test_a_gradient_that_cannot_be_squared_gives_no_false_certificate(bounds, x_scale, y_scale):
+    X, y, _ = data("decomposition")
+    plain = s.solve(X, y, s.LeastSquares(), s.Nuclear(0.3, **bounds))
+    scaled = {name: bound * y_scale / x_scale for name, bound in bounds.items()}
+    task = y_scale * y, s.LeastSquares(), s.Nuclear(0.3 * x_scale * y_scale, **scaled)
+    (fit,) = s.solve_many(x_scale * X, [task], max_iter=400)
+    assert (fit.objective - fit.gap) / y_scale**2 <= plain.objective * (1 + 1e-12)
+    if x_scale == y_scale < 1:
+        assert fit.status == "converged" and distance(fit.coef, plain.coef) < 1e-3
+
+
 @pytest.mark.parametrize("kind", KINDS[:3])
 @pytest.mark.parametrize("scale", [1e-8, 1e8])
 def test_q1_needs_no_new_levels_for_a_new_scale(kind, scale):

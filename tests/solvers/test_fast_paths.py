@@ -1,0 +1,116 @@
+"""Shortcuts only steer an algorithm: no answer or certificate may depend on them."""
+
+import time
+
+import numpy as np
+import pytest
+from numba.core.compiler_lock import global_compiler_lock
+from sklearn.linear_model import Lasso
+
+import solvers as s
+from solvers import _gradient
+from solvers._columns import Columns
+from solvers._nuclear import NuclearNorm
+
+pytestmark = pytest.mark.filterwarnings("error::solvers.ConvergenceWarning")
+
+
+def spy(monkeypatch, owner, name):
+    """Return a list that receives each result of this function."""
+    function, results = getattr(owner, name), []
+
+    def noting(*arguments):
+        results.append(function(*arguments))
+        return results[-1]
+
+    monkeypatch.setattr(owner, name, noting)
+    return results
+
+
+def lasso(X, y, level):
+    return Lasso(level, fit_intercept=False, tol=1e-14, max_iter=10**5).fit(X, y).coef_
+
+
+@pytest.mark.parametrize("signal", [1, 1e5])
+@pytest.mark.parametrize("max_iter", [3, 1000])
+def test_single_precision_leaves_no_trace_in_a_batch(signal, max_iter, monkeypatch):
+    used = spy(monkeypatch, _gradient, "_roughened")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(1000, 70))
+    y = signal * X[:, :10].sum(axis=1) + rng.normal(size=1000)
+    levels = [0.01, 0.03, 0.1, 0.3]
+    tasks = [(y, s.LeastSquares(), s.L1(level)) for level in levels]
+    fits = s.solve_many(X, tasks, tol=1e-9, max_iter=max_iter)
+    assert used[0].design.values.dtype == np.float32
+    for fit, level in zip(fits, levels, strict=True):
+        best = lasso(X, y, level)
+        ours, optimum = (
+            np.mean((y - X @ coef) ** 2) / 2 + level * np.abs(coef).sum()
+            for coef in (fit.coef, best)
+        )
+        assert fit.objective == pytest.approx(ours, rel=1e-12)
+        assert fit.objective - fit.gap <= optimum * (1 + 1e-12)
+        assert max_iter == 3 or (fit.status == "converged" and fit.n_iter < 60)
+
+
+@pytest.mark.parametrize("hidden", [False, True])
+def test_a_partial_gram_matrix_gives_the_same_lasso(hidden, monkeypatch):
+    """Weak columns join last, so their correlation is hidden from the first look."""
+    hessians = spy(monkeypatch, Columns, "hessian")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 300))
+    if hidden:
+        X[:, 150:] = np.repeat(X[:, 150::5], 5, axis=1) + 0.1 * X[:, 150:]
+    y = X @ np.repeat([5, 0.05], [60, 240]) + rng.normal(size=2000)
+    fit = s.solve(X, y, s.LeastSquares(), s.L1(0.005), tol=1e-9)
+    wholes = [is_whole for _, is_whole in hessians]
+    assert not all(wholes) and wholes[-1] == hidden
+    np.testing.assert_allclose(fit.coef, lasso(X, y, 0.005), atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(9, 12), (50, 30), (60, 90)])
+@pytest.mark.parametrize("cap", [np.inf, 2.0])
+@pytest.mark.parametrize("share", [0.2, 0.7])
+def test_a_searched_prox_is_always_feasible_and_becomes_exact(shape, cap, share):
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=shape)
+    left, values, right = np.linalg.svd(z, full_matrices=False)
+    level = share * values[0]
+    norm = NuclearNorm.of(shape, np.array([level]), np.array([cap]))
+    for noise in [1, 0.3, 0.01] + 80 * [0]:
+        (x,), (value,) = norm.prox((z + noise * rng.normal(size=shape)).reshape(1, -1), np.ones(1))
+        found = np.linalg.svd(x.reshape(shape), compute_uv=False)
+        assert value == pytest.approx(level * found.sum(), rel=1e-11)
+        assert found[0] <= cap * (1 + 1e-12)
+    expected = (left * np.clip(values - level, 0, cap)) @ right
+    np.testing.assert_allclose(x.reshape(shape), expected, atol=1e-8)
+
+
+def test_an_exact_prox_forgets_a_matrix_of_lower_rank():
+    z = np.random.default_rng(0).normal(size=(12, 6))
+    norm = NuclearNorm.of(z.shape, np.array([0.5]), np.array([np.inf])).exactly()
+    norm.prox((z * [1, 1, 1, 0, 0, 0])[:, [0, 1, 2, 0, 4, 5]].reshape(1, -1), np.ones(1))
+    left, values, right = np.linalg.svd(z, full_matrices=False)
+    x = norm.prox(z.reshape(1, -1), np.ones(1))[0].reshape(z.shape)
+    np.testing.assert_allclose(x, (left * np.maximum(values - 0.5, 0)) @ right, atol=1e-12)
+
+
+@pytest.mark.parametrize("rank", [2, 40])
+def test_plain_thresholding_takes_a_few_iterations_at_any_rank(rank):
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(80, rank)) @ rng.normal(size=(rank, 100)) + 0.1 * rng.normal(
+        size=(80, 100)
+    )
+    fit = s.solve(s.Identity(y.shape), y, s.LeastSquares(), s.Nuclear(2.5 / y.size))
+    left, values, right = np.linalg.svd(y, full_matrices=False)
+    np.testing.assert_allclose(fit.coef, (left * np.maximum(values - 2.5, 0)) @ right, atol=1e-5)
+    assert fit.n_iter <= 8
+
+
+def test_the_clock_stands_still_while_numba_works():
+    before = s.clock()
+    with global_compiler_lock:
+        time.sleep(0.5)
+    paused = s.clock()
+    time.sleep(0.5)
+    assert paused - before < 0.25 < s.clock() - paused
