@@ -25,7 +25,7 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
     g = problem.adjoint(point.gradient)
     inflations = [_inflation(problem, point, k, g[k]) for k in range(len(g))]
     state = starting_state(point, g, inflations, reach)
-    checks, products, refine = Checks(fits, iterations), _roughened(problem), False
+    checks, products, refine = Checks(problem, fits, iterations), _roughened(problem), False
     while True:
         x, penalty = problem.prox(state.z, state.steps)
         u = problem.y - products.apply(x)

@@ -41,9 +41,10 @@ def _plan(problem: Problem) -> Iterator[tuple[Method, int]]:
     splitting = douglas_rachford if design.can_factorise or problem.box else spectral_gradient
     if suits_newton(problem):
         unknowns = min(design.size, 2 * design.n_labels) if problem.can_restrict else problem.width
-        # A Newton step costs more splitting steps the more unknowns it has.
-        yield splitting, 200 + 2 * unknowns
-        yield partial(_one_by_one, newton_multipliers), 3000
+        for patience in (1, 3, 9):  # where Newton's method stalls, a better start often helps
+            # A Newton step costs more splitting steps the more unknowns it has.
+            yield splitting, patience * (200 + 2 * unknowns)
+            yield partial(_one_by_one, newton_multipliers), 3000
     yield splitting, UNLIMITED
 
 

@@ -10,7 +10,8 @@ from solvers._problem import Point, Problem, Row
 
 # Residuals below this share of the labels count as an exact fit.
 ROUNDING = 1e-12
-CHECK_PERIOD = 60
+# Iterations between checks at most, and without a penalty, where residuals tell nothing.
+CHECK_PERIOD, FREE_CHECK_PERIOD = 60, 15
 
 
 class Progress:
@@ -99,11 +100,13 @@ class Checks:
     The gap falls in proportion to an algorithm's own residual, so each check predicts the next.
     """
 
-    def __init__(self, fits: list[Progress], iterations: int) -> None:
+    def __init__(self, problem: Problem, fits: list[Progress], iterations: int) -> None:
         self.fits, self._last = fits, iterations
         self.iteration = self._counted = 0
         self._triggers = [3 * fit.tol for fit in fits]
-        self._force_after(CHECK_PERIOD)
+        is_free = any(map(problem.is_free, range(len(fits))))
+        self._period = FREE_CHECK_PERIOD if is_free else CHECK_PERIOD
+        self._force_after(self._period)
 
     def due(self, residuals: Array) -> list[int]:
         """Count one iteration, and return the rows to record now."""
@@ -132,7 +135,7 @@ class Checks:
         self.fits, self._triggers = [self.fits[k] for k in rows], [self._triggers[k] for k in rows]
         self._counted = self.iteration
         if self.iteration >= self._forced:
-            self._force_after(max(CHECK_PERIOD, self.iteration // 4))
+            self._force_after(max(self._period, self.iteration // 4))
         return rows
 
     def _force_after(self, wait: int) -> None:

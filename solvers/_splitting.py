@@ -28,7 +28,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
     rho, last_primal, last_dual = _start(problem, fits, segments[0])
     metric, floor = Metric(problem, rho, sizes), 1e-9 * rho
     z = last_primal + last_dual / metric.root**2
-    history, checks = History.empty(*z.shape), Checks(fits, iterations)
+    history, checks = History.empty(*z.shape), Checks(problem, fits, iterations)
     epoch_end, epoch = 2.0, FIRST_EPOCH
     # Residuals are relative to the dual, of which least squares keeps its part out of sight.
     unseen = 1e-300 if is_split else 1e-300 + 1e-4 * float(lengths(problem.y).min())
