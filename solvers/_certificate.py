@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers._arrays import Array
-from solvers._problem import Point, Problem
+from solvers._problem import Problem, Row
 
 
 class Bound(NamedTuple):
@@ -22,18 +22,20 @@ class Bound(NamedTuple):
 
 
 def lower_bound(
-    problem: Problem, point: Point, k: int, v: Array, g: Array, box_part: Array | None = None
+    problem: Problem, k: int, near: Row, v: Array, g: Array, box_part: Array | None = None
 ) -> Bound:
     """Bound the optimum from a v in the domain of the loss's conjugate, and g = Xᵀv.
 
-    `box_part` is a guess of the part of g that the max-norm bound absorbs.
+    ⟨v, y⟩ is summed as ⟨v, u⟩ + ⟨g, x⟩ at the point `near`, which must be the best one known: a
+    poor one would swamp it with rounding. `box_part` is a guess of the part of g that the max-norm
+    bound absorbs.
     """
-    limit = 1.0
+    (point, row), limit = near, 1.0
     if problem.intercept:  # its conjugate is finite only where v sums to zero
         mean = v.sum() / len(v)
         v, g = v - mean, g - mean * problem.adjoint_of_ones[0]
         limit = problem.loss.limit(v, k)
-    linear = float(v.dot(point.u[k]) + g.dot(point.x[k]))
+    linear = float(v.dot(point.u[row]) + g.dot(point.x[row]))
     g = g[problem.first]
     if problem.sparse:
         limit = min(limit, problem.sparse.limit(g, k))
@@ -56,16 +58,16 @@ def lower_bound(
     return paid if paid.value > shrunk.value else shrunk
 
 
-def unpenalised_bound(problem: Problem, point: Point, k: int, v: Array) -> Bound:
+def unpenalised_bound(problem: Problem, k: int, near: Row, v: Array) -> Bound:
     """Like `lower_bound`, from the part of v with Xᵀv = 0, which any penalty allows."""
-    square = v.dot(v)
+    (point, row), square = near, v.dot(v)
     (v,) = problem.design.unexplained(v[None])
     if problem.intercept:
         (ones,) = problem.design.unexplained(np.ones((1, len(v))))
         if ones.dot(ones) > 1e-20 * len(v):
             v = v - v.dot(ones) / ones.dot(ones) * ones
     limit = problem.loss.limit(v, k) if v.dot(v) > 1e-12 * square else 0.0  # else it is rounding
-    return _best_multiple(problem, v, float(v.dot(point.u[k])), limit)
+    return _best_multiple(problem, v, float(v.dot(point.u[row])), limit)
 
 
 def _best_multiple(problem: Problem, v: Array, linear: float, limit: float) -> Bound:

@@ -12,7 +12,7 @@ from solvers._jit import clock
 from solvers._model import Task
 from solvers._problem import Problem
 from solvers._solve import deadline_after
-from solvers._tasks import Fit, as_fit, batches
+from solvers._tasks import Fit, as_fit, batches, starting_point
 
 DIVERGED = 10.0  # times the objective at zero
 
@@ -70,8 +70,9 @@ def _step(
         taken += 1
     objective = np.vecdot(residual, residual) / 2 + outlier_cost + penalty
     point = problem.evaluate(x, penalty, residual + theta)
+    origin = starting_point(problem, None)  # unlike a diverged point, it rounds no bound away
     v, g = point.gradient, problem.adjoint(point.gradient)
-    lower = [lower_bound(problem, point, k, v[k], g[k]).value for k in range(count)]
+    lower = [lower_bound(problem, k, (origin, k), v[k], g[k]).value for k in range(count)]
     bounded = objective <= DIVERGED * np.vecdot(problem.y, problem.y) / 2
     statuses = np.where(bounded, "fixed_steps" if taken == steps else "timeout", "diverged")
     rows = zip(x, theta, objective, lower, statuses.tolist(), strict=True)

@@ -44,7 +44,11 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
             point = problem.evaluate(*state.accepted())
             g = problem.adjoint(point.gradient)
         for k in due:
-            checks.fits[k].record(problem, point, k, point.gradient[k], g[k])
+            fit = checks.fits[k]
+            done = fit.record(problem, point, k, point.gradient[k], g[k])
+            if problem.nuclear and not done and fit.relative_gap > 5 * state.residuals[k]:
+                problem.nuclear.forget(k)  # the singular vectors seem to lag behind
+                state.forget(k)
         if not (live := checks.live(due)):
             return
         if len(live) < len(problem):
@@ -56,7 +60,7 @@ def _inflation(problem: Problem, point: Point, k: int, g: Array) -> float:
     design = problem.design
     if isinstance(design, Identity) or design.n_labels >= 1.5 * design.size:
         return 1.0
-    share = lower_bound(problem, point, k, point.gradient[k], g).factor
+    share = lower_bound(problem, k, (point, k), point.gradient[k], g).factor
     return min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0
 
 

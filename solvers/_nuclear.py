@@ -37,7 +37,8 @@ class NuclearNorm:
         self._widest = -1 if self.exact and side > LARGEST_JACOBI else LARGEST_JACOBI + side // 4
         self._shrink = _svd.shrink_small if math.prod(self.shape) <= SMALL else _svd.shrink
         self._matrices = (-1, *self.shape)
-        self._search = spare, self._widest, self.exact
+        costly = int(side * (1 + 12 * side / max(self.shape)) / 30)  # as dear as a fresh basis
+        self._search = spare, self._widest, costly, self.exact
 
     def take(self, rows: Indices) -> Self:
         fields = self.levels[rows], self.caps[rows], self.bases[rows], self.widths[rows]
@@ -45,6 +46,10 @@ class NuclearNorm:
 
     def exactly(self) -> Self:
         return replace(self, widths=np.full_like(self.widths, min(self.shape)), exact=True)
+
+    def forget(self, k: int) -> None:
+        """Make fit k's next prox search everywhere."""
+        self.widths[k] = min(self.shape)
 
     def prox(self, z: Array, steps: Array) -> tuple[Array, Array]:
         """Return the prox, and the norm there.

@@ -48,6 +48,10 @@ class Progress:
         return self._proof.factor * self._proof.v
 
     @property
+    def relative_gap(self) -> float:
+        return max(1 - self.lower / self.objective, 1e-300)
+
+    @property
     def left(self) -> int:
         return self.max_iter - self.n_iter
 
@@ -64,11 +68,11 @@ class Progress:
         objective = float(point.objective[k])
         if objective <= self.objective:
             self.best, self.objective = (point, k), objective
-        self._raise_bound(v, lower_bound(problem, point, k, v, g, box_part))
+        self._raise_bound(v, lower_bound(problem, k, self.best, v, g, box_part))
         # So faint a penalty cannot cover even the rounding error of g.
         faint = not self.done and point.penalty[k] < self.tol * objective
         if faint and (problem.is_free(k) or point.x[k, : problem.last.stop].any()):
-            self._raise_bound(v, unpenalised_bound(problem, point, k, v))
+            self._raise_bound(v, unpenalised_bound(problem, k, self.best, v))
         return self.done
 
     def advance(self, iterations: int = 1) -> bool:
@@ -124,8 +128,7 @@ class Checks:
         for k in due:
             fit = self.fits[k]
             if not fit.done:
-                gap = max(1 - fit.lower / fit.objective, 1e-300)
-                trigger = self._residuals[k] * min(1.3 * fit.tol / gap, 0.8)
+                trigger = self._residuals[k] * min(1.3 * fit.tol / fit.relative_gap, 0.8)
                 self._triggers[k] = max(trigger, self._triggers[k] * 1e-3)
         rows, goes_on = [], self.iteration < self._last and not self.fits[0].is_late()
         for k, fit in enumerate(self.fits):

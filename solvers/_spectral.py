@@ -39,6 +39,10 @@ class State(NamedTuple):
         """Return the last x that was accepted, and its penalty."""
         return self.vectors[:, X].copy(), self.numbers[:, PENALTY].copy()
 
+    def forget(self, k: int) -> None:
+        """Keep fit k's moves, up to the next one, out of its conjugate directions."""
+        self.numbers[k, AGE] = 0
+
     def allow(self, loss: Array, penalty: Array) -> None:
         """Make sure that a trial point with this loss and penalty is accepted."""
         self.numbers[:, -1] = 1.001 * (loss + self.numbers[:, INFLATION] * penalty)

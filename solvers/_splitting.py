@@ -17,8 +17,8 @@ from solvers._progress import Checks, Progress
 
 RELAXATION = 1.6
 # ρ is rebalanced at the end of each epoch. Epochs lengthen, so that the iteration settles.
-FIRST_EPOCH, EPOCH_GROWTH = 5.0, 1.2
-SMALLEST_CHANGE, LARGEST_CHANGE = 2.5, 6.0
+FIRST_EPOCH, EPOCH_GROWTH = 4.0, 1.15
+SMALLEST_CHANGE, LARGEST_CHANGE = 2.0, 6.0
 
 
 def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) -> None:
@@ -84,6 +84,7 @@ def _start(problem: Problem, fits: list[Progress], split: slice) -> tuple[Array,
         for k, fit in enumerate(fits):
             fit.record(problem, point, k, point.gradient[k], g[k])
     v, size = np.array([fit.dual for fit in fits]), lengths(point.gradient)
+    size[size == 0] = 1  # at an exact fit, where q = 1 allows any gradient up to this length
     travel = lengths(point.u) + (problem.loss.q == 1) * 0.1 * lengths(problem.y)
     loss = np.maximum(divide(size, travel, 1.0), 1e-100)
     # A faint penalty allows only a small dual, and ρ must be as small for x to move.

@@ -158,12 +158,13 @@ def shrink(
     caps: Array,
     spare: int,
     widest: int,
+    costly: int,
     exact: bool,
 ) -> tuple[Array, Array]:
     """Threshold each matrix's singular values at step·level and cap them. Also return the norms.
 
     Only the first `width` vectors of its basis are searched, and both are updated for next time.
-    A width above `widest` asks for a fresh basis.
+    A width above `widest` asks for a fresh basis, as does a slow search of a `costly` width.
     """
     count, height, _ = z.shape
     result, norms = np.empty(z.shape), np.empty(count)
@@ -179,7 +180,8 @@ def shrink(
         norms[k] = levels[k] * total
         wanted = min(near + 1 if near < width else widest, 2 * rank + spare, widest)
         far_too_few = rank == width and least > 9 * threshold * threshold
-        widths[k] = min(height if far_too_few else max(wanted, rank + spare), bases.shape[1])
+        afresh = far_too_few or near == width >= costly
+        widths[k] = min(height if afresh else max(wanted, rank + spare), bases.shape[1])
     return result, norms
 
 

@@ -107,6 +107,15 @@ def test_plain_thresholding_takes_a_few_iterations_at_any_rank(rank):
     assert fit.n_iter <= 8
 
 
+def test_a_tall_matrix_does_not_wait_for_its_singular_vectors():
+    """Its noise has nearly equal singular values, some of which pass the threshold."""
+    rng = np.random.default_rng(0)
+    y = rng.normal(size=(3000, 3)) @ rng.normal(size=(3, 100)) + rng.normal(size=(3000, 100))
+    y[rng.random(y.shape) < 0.1] += 50
+    penalty = s.Nuclear((3000**0.5 + 10) / y.size)
+    assert s.solve(s.Identity(y.shape), y, s.SortedHuber(y.size**-0.5), penalty).n_iter <= 20
+
+
 def test_the_clock_stands_still_while_numba_works():
     before = s.clock()
     with global_compiler_lock:

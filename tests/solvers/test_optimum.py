@@ -109,3 +109,27 @@ def test_the_two_bounds_are_different_estimators():
     naive = (np.sum((y - clipped) ** 2) / 2 + 2 * np.linalg.norm(clipped, "nuc")) / y.size
     assert np.abs(boxed.coef).max() <= 1 < np.linalg.norm(boxed.coef, 2)
     assert boxed.objective < 0.999 * naive
+
+
+def test_an_exact_fit_on_the_way_is_not_taken_for_the_optimum():
+    """With q = 1 the gradient vanishes there, and tells the next algorithm nothing."""
+    instance = make_instance("identity", ("sorted", 1), "slope", seed=14, level=1, noise=1)
+    check_against_cvxpy(*instance, intercept=True)
+
+
+@pytest.mark.parametrize("combination", COMBINATIONS[3::17], ids=name)
+def test_a_diverging_algorithm_certifies_nothing(combination, monkeypatch):
+    """Its residuals and coefficients are so large that their sum is only rounding."""
+
+    def diverge(problem, fits, iterations):
+        start, _ = fits[0].best
+        v, g = start.gradient[0], problem.adjoint(start.gradient)[0]
+        for size in 10.0 ** np.arange(10, 40):
+            x = size * np.random.default_rng(0).normal(size=start.x.shape)
+            fits[0].record(problem, problem.evaluate(x, np.array([size])), 0, v, g)
+
+    arguments, _, _ = make_instance(*combination, seed=3)
+    best = s.solve(*arguments).objective
+    monkeypatch.setattr(_methods, "_plan", lambda problem: [(diverge, 1)])
+    (fit,) = s.solve_many(arguments[0], [arguments[1:]])
+    assert fit.objective - fit.gap <= best * (1 + 1e-12)
