@@ -16,8 +16,9 @@ import solvers as s
 from benchmarks.timing import print_table
 from benchmarks.whole_study import (
     EPSILONS,
-    LAM,
+    LOSS,
     MAGNITUDE,
+    PENALTY,
     SIGNAL,
     SPARSITIES,
     STUDY,
@@ -34,8 +35,6 @@ from sim.run.pool import Pool
 from sim.study import Piece
 
 REPLICATES = 500
-LOSS = s.SortedHuber(N**-0.5, s.sorted_weights(N))
-PENALTY = s.Slope(LAM * N**-0.5, s.sorted_weights(P))
 
 
 def by_hand(seed):

@@ -20,6 +20,8 @@ from benchmarks.timing import print_table
 STUDY = "theory/sparse_eps"
 N, P, SIGNAL, MAGNITUDE, LAM = 1000, 100, 10, 50, 0.7
 SPARSITIES, EPSILONS = [5, 15, 25], [0, 0.025, 0.05, 0.1, 0.15, 0.2, 0.25, 0.3]
+LOSS = s.SortedHuber(N**-0.5, s.sorted_weights(N))
+PENALTY = s.Slope(LAM * N**-0.5, s.sorted_weights(P))
 REPLICATES = [200, 1000]  # as shipped, and five times that
 LONG_REPLICATES = 5000  # over a minute, even on two workers
 
@@ -52,13 +54,11 @@ def replicate(seed):
     """Yield the truth and the case of each cell, drawn from the study's laws."""
     rng = np.random.default_rng(seed)
     X, noise, places = rng.standard_normal((N, P)), rng.standard_normal(N), rng.permutation(N)
-    loss = s.SortedHuber(N**-0.5, s.sorted_weights(N))
-    penalty = s.Slope(LAM * N**-0.5, s.sorted_weights(P))
     for sparsity, epsilon in itertools.product(SPARSITIES, EPSILONS):
         truth = SIGNAL * (np.arange(P) < sparsity)
         y = X @ truth + noise
         y[places[: round(epsilon * N)]] += MAGNITUDE
-        yield truth, Case(X, y, loss, penalty)
+        yield truth, Case(X, y, LOSS, PENALTY)
 
 
 def fista_loop(seeds, tol):

@@ -50,8 +50,9 @@ def _step(
     problem: Problem, steps: int, step_size: float, outlier_step_size: float, deadline: float
 ) -> list[Fit]:
     count, step_size = len(problem), step_size / problem.design.n_labels
-    x, theta = np.zeros((count, problem.width)), np.zeros_like(problem.y)
-    penalty, outlier_cost = np.zeros(count), np.zeros(count)
+    origin = starting_point(problem, None)
+    x, penalty = origin.x, origin.penalty
+    theta, outlier_cost = np.zeros_like(problem.y), np.zeros(count)
     sizes, outlier_sizes = (
         np.full(count, float(step_size)),
         np.full(count, float(outlier_step_size)),
@@ -70,8 +71,8 @@ def _step(
         taken += 1
     objective = np.vecdot(residual, residual) / 2 + outlier_cost + penalty
     point = problem.evaluate(x, penalty, residual + theta)
-    origin = starting_point(problem, None)  # unlike a diverged point, it rounds no bound away
     v, g = point.gradient, problem.adjoint(point.gradient)
+    # Unlike a diverged point, the origin rounds no bound away.
     lower = [lower_bound(problem, k, (origin, k), v[k], g[k]).value for k in range(count)]
     bounded = objective <= DIVERGED * np.vecdot(problem.y, problem.y) / 2
     statuses = np.where(bounded, "fixed_steps" if taken == steps else "timeout", "diverged")

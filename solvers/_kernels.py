@@ -94,13 +94,18 @@ def dot(a: Array, b: Array) -> float:
 
 
 @vectorised
-def mean_weight(u: Array, v: Array) -> float:
-    """Return the mean of v/u: the weight in reweighted least squares, or 1 if there is none."""
-    total = count = 0.0
+def mean_weights(u: Array, v: Array, outliers: Array) -> tuple[float, float]:
+    """Return the mean of v/u, the weight in reweighted least squares, and the inliers' part of it.
+
+    Both are 1 if there is no weight.
+    """
+    everywhere = inliers = count = 0.0
     for i in range(u.size):
-        total += v[i] / (u[i] if u[i] != 0 else 1.0)
+        weight = v[i] / (u[i] if u[i] != 0 else 1.0)
+        everywhere += weight
+        inliers += weight if outliers[i] == 0 else 0.0
         count += 1.0 if u[i] != 0 else 0.0
-    return total / count if total > 0 else 1.0
+    return (everywhere / count, inliers / count) if everywhere > 1e-290 else (1.0, 1.0)
 
 
 @vectorised

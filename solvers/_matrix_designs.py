@@ -24,7 +24,7 @@ class Entries(Design):
         self._places = self.rows * self.shape[1] + self.cols
 
     def apply(self, x: Array) -> Array:
-        return x.take(self._places, 1, None, "clip")  # no place is out of range, so spare the test
+        return x.take(self._places, axis=1)
 
     def adjoint(self, v: Array) -> Array:
         sums = np.zeros((len(v), self.size))

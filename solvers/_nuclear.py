@@ -36,7 +36,6 @@ class NuclearNorm:
         spare = side if self.exact else SPARE_VECTORS + side // 200
         self._widest = -1 if self.exact and side > LARGEST_JACOBI else LARGEST_JACOBI + side // 4
         self._shrink = _svd.shrink_small if math.prod(self.shape) <= SMALL else _svd.shrink
-        self._matrices = (-1, *self.shape)
         costly = int(side * (1 + 12 * side / max(self.shape)) / 30)  # as dear as a fresh basis
         self._search = spare, self._widest, costly, self.exact
 
@@ -57,7 +56,7 @@ class NuclearNorm:
         Unless `exact`, it is only searched for near the last call's singular vectors, and its
         rank may take a few calls to grow. The norm is always that of the point returned.
         """
-        matrices = np.ascontiguousarray(z).reshape(self._matrices)
+        matrices = np.ascontiguousarray(z).reshape(-1, *self.shape)
         if max(self.widths.tolist()) > self._widest:
             for k in np.flatnonzero(self.widths > self._widest):
                 basis = _svd.fresh_basis(matrices[k], steps[k] * self.levels[k], SPARE_VECTORS)

@@ -130,11 +130,8 @@ class Checks:
             if not fit.done:
                 trigger = self._residuals[k] * min(1.3 * fit.tol / fit.relative_gap, 0.8)
                 self._triggers[k] = max(trigger, self._triggers[k] * 1e-3)
-        rows, goes_on = [], self.iteration < self._last and not self.fits[0].is_late()
-        for k, fit in enumerate(self.fits):
-            fit.n_iter += self.iteration - self._counted
-            if goes_on and not fit.done and fit.n_iter < fit.max_iter:
-                rows.append(k)
+        stops = [fit.advance(self.iteration - self._counted) or fit.done for fit in self.fits]
+        rows = [k for k, stop in enumerate(stops) if not stop and self.iteration < self._last]
         self.fits, self._triggers = [self.fits[k] for k in rows], [self._triggers[k] for k in rows]
         self._counted = self.iteration
         if self.iteration >= self._forced:

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from solvers._arrays import Array, Indices
 from solvers._jit import compiled, vectorised
-from solvers._kernels import dot, loss_rows, mean_weight, norm, rank, split, workspace
+from solvers._kernels import dot, loss_rows, mean_weights, norm, rank, split, workspace
 
 Single = NDArray[np.float32]
 
@@ -149,11 +149,12 @@ def descend(
     """
     m, n = columns.shape
     zero, scales = np.empty(1), np.empty(1)
-    zero[0] = scales[0] = 0.0
+    zero[0] = scales[0] = 0.0  # np.zeros would be one more function to compile
     floats, integers = workspace(m)
     values, v, theta = loss_rows(u, loss_weights, q, zero, scales)
     penalty = norm(x[free:], w, floats, integers)
-    objective, scale = values[0] + penalty, length * length * mean_weight(u[0], v[0])
+    objective = values[0] + penalty
+    scale = length * length * mean_weights(u[0], v[0], theta[0])[0]
     error, misfit = 0.0, 0.1 if q == 1 or dot(theta[0], theta[0]) > 0 else 0.0
     for j in range(m):
         error = max(error, abs(g[j]))
@@ -183,11 +184,8 @@ def descend(
         _correlate(columns, long, short)
         surprise, largest = 0.0, 1e-300
         for j in range(m):
-            move[j], change[j], predicted[j] = (
-                new_x[j] - x[j],
-                size * short[j],
-                share * predicted[j],
-            )
+            move[j], change[j] = new_x[j] - x[j], size * short[j]
+            predicted[j] *= share
             g[j] -= change[j]
             surprise = max(surprise, abs(change[j] - predicted[j]))
             largest = max(largest, abs(change[j]))

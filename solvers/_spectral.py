@@ -10,7 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers._arrays import Array
-from solvers._jit import vectorised
+from solvers._jit import compiled, vectorised
+from solvers._kernels import mean_weights
 from solvers._problem import Point
 
 MEMORY = 8
@@ -61,16 +62,11 @@ def starting_state(point: Point, g: Array, inflations: list[float], reach: float
     return State(vectors, numbers, z, steps, np.ones(len(g)))
 
 
-@vectorised
+@compiled
 def _stiffness(u: Array, v: Array, outliers: Array) -> float:
     """Estimate the loss's mean curvature from the inliers, or from all labels if those are few."""
-    inliers = everywhere = count = 0.0
-    for i in range(u.size):
-        weight = v[i] / (u[i] if u[i] != 0 else 1.0)
-        everywhere += weight
-        inliers += weight if outliers[i] == 0 else 0.0
-        count += 1.0 if u[i] != 0 else 0.0
-    return max(inliers, everywhere / 4) / count if everywhere > 1e-290 else 1.0
+    everywhere, inliers = mean_weights(u, v, outliers)
+    return max(inliers, everywhere / 4)
 
 
 @vectorised

@@ -104,9 +104,9 @@ def main(argv: Sequence[str] | None = None) -> int:
             stream.reconfigure(errors="backslashreplace")
     arguments = _parse(argv)
     arguments.command = shlex.join(["huberlab", *argv])
-    # Imports make a million objects and little garbage, so collections would only slow them.
+    # Imports make many objects and little garbage, so collections would only slow them.
     gc.set_threshold(200_000)
-    atexit.register(gc.freeze)
+    atexit.register(gc.freeze)  # spares a last one, slow once pandas is loaded
     from sim.report.spec import ReportError
 
     before = signal.signal(signal.SIGTERM, _terminate)

@@ -20,7 +20,7 @@ class Caller:
         sources.install()
         self._sources = sources
         self._functions: dict[str, Any] = {}
-        self.started = 0.0  # when the latest call of a method began
+        self.started = 0.0  # when the latest call began
         self.watch: Callable[[], None] = lambda: None  # told before each call of a user's code
 
     def function(self, call: Call) -> Any:
@@ -37,8 +37,7 @@ class Caller:
             self.watch()
         if "rng" in call.asks:
             arguments["rng"] = stream(*key)
-        if first or not call.ours:  # only methods are timed
-            self.started = clock()
+        self.started = clock()
         return function(*first, **arguments)
 
 
