@@ -3,47 +3,65 @@
 import numpy as np
 
 from solvers._arrays import Array, Indices
+from solvers._designs import Explicit
+from solvers._jit import vectorised
+from solvers._kernels import unsigned
 from solvers._problem import Problem
 from solvers._quasi_newton import Single
 
 LARGEST_SET = 3000
 SAMPLE = 40  # the first columns, which show whether the design is correlated
 TALL = 6  # labels per column, from which uncorrelated columns are nearly orthogonal
+TILE = 64  # rows that are read together, to turn a row-major matrix within the cache
 
 
 class Columns:
-    """The intercept's column and the chosen ones, as rows.
+    """The intercept's column and the chosen ones.
 
-    `singles` holds them in single precision, divided by `length` to keep them in its range.
+    `singles` holds them as rows in single precision, divided by `length` to keep them in its range.
     """
 
     def __init__(self, problem: Problem) -> None:
-        n, p = problem.design.n_labels, problem.design.size
-        self.design, self.free = problem.design, int(problem.intercept)
-        # The copies, in both precisions, must stay well under the size of a large design.
+        assert isinstance(problem.design, Explicit)
+        n, p, values = problem.design.n_labels, problem.design.size, problem.design.values
+        self.problem, self.design, self.free = problem, problem.design, int(problem.intercept)
+        # The copies must stay well under the size of a large design.
         self.capacity = min(p, LARGEST_SET, max(p // 3, 2**22 // n), max(2**27 // n, 16))
         # Dense copies of a sparse design's columns soon cost more than passes over all of it.
-        self.capacity = min(self.capacity, max(4 * problem.design.matrix().size // n, 300))
-        self._rows = np.empty((self.capacity + self.free, n))
-        self._singles = np.empty(self._rows.shape, np.float32)
+        self.capacity = min(self.capacity, max(4 * values.size // n, 300))
+        self._singles = np.empty((self.capacity + self.free, n), np.float32)
         self._gram = np.empty((0, 0), np.float32)  # of the first rows
         self._squares = np.empty(0, np.float32)  # of their lengths
-        self.singles, self.length = self._singles[:0], 0.0
+        self.singles, self.length = self._singles[: self.free], 0.0
         self.places = np.arange(p, p + self.free)  # of each row's coefficient in x
         self.are_correlated: bool | None = None
-        if self.free:
-            self._rows[0] = problem.constant
+        if self.design.is_dense:
+            flat = values.ravel("K")
+            flat.setflags(write=False)  # or numba would compile for both kinds
+            self._layout = (flat, 1, n) if values.flags.f_contiguous else (flat, p, 1)
 
     def add(self, new: Indices) -> None:
-        known, size = len(self.singles), len(self.places) + len(new)
-        self.design.copy_columns(new, self._rows[len(self.places) : size])
-        rows, self.singles = self._rows[known:size], self._singles[:size]
-        self.length = self.length or float(rows[-1].dot(rows[-1])) ** 0.5 or 1.0
-        np.multiply(rows, 1 / self.length, out=self.singles[known:], casting="same_kind")
+        known, values = len(self.places), self.design.values
+        if not self.length:
+            column = self.design.columns(new[-1:])
+            self.length = float(np.vdot(column, column)) ** 0.5 or 1.0
+            if self.free:
+                self.singles[0] = self.problem.constant / self.length
         self.places = np.concatenate([self.places, new])
+        self.singles = self._singles[: len(self.places)]
+        if self.design.is_dense:
+            _copy(*self._layout, new, 1 / self.length, self.singles[known:])
+        else:
+            (values[:, new].T / self.length).astype(np.float32).toarray(out=self.singles[known:])
 
-    def apply(self, x: Array) -> Array:
-        return x @ self._rows[: len(x)]
+    def residual(self, x: Array) -> Array:
+        """Return y − Xx in double precision, for a batch of one that is zero outside the set."""
+        problem = self.problem
+        if not self.design.is_dense:
+            return problem.y - problem.apply(x)
+        u = problem.y - x[0, -1] * problem.constant if self.free else problem.y.copy()
+        _subtract(*self._layout, x[0, problem.first].nonzero()[0], x[0], u[0])
+        return u
 
     def hessian(self) -> tuple[Single, bool]:
         """Return the Gram matrix of `singles`, or only part of it, and whether it is whole.
@@ -78,3 +96,32 @@ class Columns:
                 gram[:known, :known] = self._gram
                 gram[known:, :known], gram[:known, known:] = cross, cross.T
             self._gram = gram
+
+
+@vectorised
+def _copy(flat: Array, down: int, across: int, which: Indices, factor: float, out: Single) -> None:
+    """Write multiples of a matrix's columns as rows. Its strides are `down` and `across`."""
+    n = out.shape[1]
+    tile = n if down == 1 else TILE
+    for start in range(0, n, tile):
+        for k in range(which.size):
+            top = unsigned(which[k] * across)
+            for i in range(unsigned(start), unsigned(min(start + tile, n))):
+                out[k, i] = factor * flat[top + i * unsigned(down)]
+
+
+@vectorised
+def _subtract(flat: Array, down: int, across: int, which: Indices, x: Array, u: Array) -> None:
+    """Take these columns times x off u, reading the matrix in its own order."""
+    if down == 1:
+        for j in which:
+            top, weight = j * across, x[j]
+            for i in range(u.size):
+                u[i] -= weight * flat[unsigned(top + i)]
+    else:
+        for i in range(u.size):
+            total = 0.0
+            for k in range(which.size):
+                j = unsigned(which[k])
+                total += x[j] * flat[unsigned(i * down) + j]
+            u[i] -= total

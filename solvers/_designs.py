@@ -48,10 +48,6 @@ class Design(ABC):
         """Return Xᵀ(labels), in the shape of the parameter."""
         return self.adjoint(np.reshape(labels, (1, self.n_labels))).reshape(self.shape)
 
-    def copy_columns(self, which: Indices, out: Array) -> None:
-        """Write the chosen columns of the matrix into the rows of `out`."""
-        self.matrix().tocsc()[:, which].T.toarray(out=out)
-
     def ridge_map(self, labels: Array, weight: Array) -> Callable[[Array], Array]:
         """Return `ridge` as a function of the prior, with any work on the labels done once."""
         return lambda prior: self.ridge(prior, labels, weight)
@@ -103,14 +99,10 @@ class Explicit(Design):
         """A dense design in single precision, whose products take half the time."""
         return Explicit(self.values.astype(np.float32), self.shape, self.square_sum)
 
-    def copy_columns(self, which: Indices, out: Array) -> None:
-        if not self.is_dense:
-            super().copy_columns(which, out)
-        elif self.values.flags.f_contiguous:
-            np.take(self.values.T, which, axis=0, out=out, mode="clip")
-        else:
-            for start in range(0, self.n_labels, 128):  # a tile at a time, to transpose in cache
-                out[:, start : start + 128] = self.values[start : start + 128].take(which, axis=1).T
+    def columns(self, which: Indices) -> Array:
+        """Return a dense copy of these columns."""
+        chosen: Array = self.values[:, which] if self.is_dense else self.values[:, which].toarray()
+        return chosen
 
     def ridge(self, prior: Array, labels: Array, weight: Array) -> Array:
         return self.ridge_map(labels, weight)(prior)

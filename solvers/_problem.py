@@ -106,11 +106,11 @@ class Problem:
 
     def restricted(self, columns: Indices) -> Self:
         """Return the sparse regression on these columns."""
-        assert self.sparse
-        rows = np.empty((len(columns), self.design.n_labels))
-        self.design.copy_columns(columns, rows)
-        design = Explicit(rows.T, (len(rows),), self.curvature * len(rows))  # the same `constant`
-        weights = np.ascontiguousarray(self.sparse.weights[:, : len(rows)])
+        assert self.sparse and isinstance(self.design, Explicit)
+        size = len(columns)
+        square_sum = self.curvature * size  # for the same `constant`
+        design = Explicit(self.design.columns(columns), (size,), square_sum)
+        weights = np.ascontiguousarray(self.sparse.weights[:, :size])
         return replace(self, design=design, sparse=SortedNorm(weights))
 
     def terms(self) -> Iterator[tuple[slice, Term]]:

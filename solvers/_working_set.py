@@ -69,7 +69,7 @@ def working_set(problem: Problem, progress: Progress, iterations: int) -> None:
         )
         whole = np.zeros(g.shape)
         whole[0, places] = x
-        point = problem.evaluate(whole, np.array([penalty]), problem.y - columns.apply(x))
+        point = problem.evaluate(whole, np.array([penalty]), columns.residual(whole))
         g = problem.adjoint(point.gradient)
         if not (coping or is_whole):
             columns.are_correlated = coping = True
