@@ -58,7 +58,7 @@ class Columns:
         """Return y − Xx in double precision, for a batch of one that is zero outside the set."""
         problem = self.problem
         if not self.design.is_dense:
-            return problem.y - problem.apply(x)
+            return problem.residual(x)
         u = problem.y - x[0, -1] * problem.constant if self.free else problem.y.copy()
         _subtract(*self._layout, x[0, problem.first].nonzero()[0], x[0], u[0])
         return u

@@ -66,7 +66,7 @@ def _step(
         if robust:
             target = theta + outlier_step_size * residual
             theta, outlier_cost = problem.loss.norm.prox(target, outlier_sizes)
-        residual = problem.y - problem.apply(x)
+        residual = problem.residual(x)
         residual -= theta
         taken += 1
     objective = np.vecdot(residual, residual) / 2 + outlier_cost + penalty

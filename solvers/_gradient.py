@@ -9,38 +9,43 @@ from dataclasses import replace
 import numpy as np
 
 from solvers._arrays import Array
-from solvers._certificate import lower_bound
 from solvers._designs import Explicit
 from solvers._matrix_designs import Identity
 from solvers._problem import Point, Problem, stacked
 from solvers._progress import Checks, Progress
+from solvers._sorted import SortedLoss, SortedNorm
 from solvers._spectral import State, advance, starting_state
 
 FIRST_SHARE = 0.3  # of the first gradient, which the inflated penalty covers
+FLAT_STEPS = 3
 SMALLEST_ROUGH = 2**18  # multiplications in a product that repay single precision
 
 
 def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -> None:
     reach, point = 1 / (problem.curvature * problem.blocks), stacked([fit.best for fit in fits])
-    g = problem.adjoint(point.gradient)
-    inflations = [_inflation(problem, point, k, g[k]) for k in range(len(g))]
-    state = starting_state(point, g, inflations, reach)
-    checks, products, refine = Checks(problem, fits, iterations), _roughened(problem), False
+    # Cheap stand-ins steer the early steps. Only the problem itself is ever recorded.
+    products, loss, refine = _roughened(problem), _flattened(problem.loss, point), False
+    g = products.adjoint(point.gradient)
+    state = starting_state(point, g, _inflations(problem, g), reach)
+    checks = Checks(problem, fits, iterations)
     while True:
         x, penalty = problem.prox(state.z, state.steps)
-        u = problem.y - products.apply(x)
-        value, v, outliers = problem.loss(u)
+        u = products.residual(x)
+        value, v, outliers = loss(u)
         g = products.adjoint(v)
-        if refine:  # the last objectives were rounded, and may lie below any that can be reached
+        if refine:  # a stand-in gave the last objectives, so they may be out of reach
             state.allow(value, penalty)
         accepted, is_near = advance(*state, x, g, u, v, outliers, value, penalty, reach)
-        is_rough = products.design is not problem.design
+        due = checks.due(state.residuals)
+        is_rough, is_flat = products is not problem, loss is not problem.loss
         if refine := is_rough and is_near:
             products = problem
-        if not (due := checks.due(state.residuals)):
+        if is_flat and (due or checks.iteration == FLAT_STEPS):
+            loss, refine = problem.loss, True
+        if not due:
             continue
         point = Point(x, u, outliers, v, penalty, value + penalty)
-        if is_rough or not accepted:
+        if is_rough or is_flat or not accepted:
             point = problem.evaluate(*state.accepted())
             g = problem.adjoint(point.gradient)
         for k in due:
@@ -52,16 +57,27 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
         if not (live := checks.live(due)):
             return
         if len(live) < len(problem):
-            problem, rows = problem.take(live), np.array(live)
-            state = State._make([field[rows] for field in state])
+            is_rough, problem, rows = products is not problem, problem.take(live), np.array(live)
+            products = replace(problem, design=products.design) if is_rough else problem
+            state, loss = State._make([field[rows] for field in state]), problem.loss
 
 
-def _inflation(problem: Problem, point: Point, k: int, g: Array) -> float:
+def _inflations(problem: Problem, g: Array) -> list[float]:
     design = problem.design
     if isinstance(design, Identity) or design.n_labels >= 1.5 * design.size:
-        return 1.0
-    share = lower_bound(problem, k, (point, k), point.gradient[k], g).factor
-    return min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0
+        return [1.0] * len(g)
+    terms = [problem.nuclear.rough_limit] if problem.nuclear else []
+    terms += [problem.sparse.limit] if problem.sparse else []
+    shares = [min(term(row, k) for term in terms) for k, row in enumerate(g[:, problem.first])]
+    return [min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0 for share in shares]
+
+
+def _flattened(loss: SortedLoss, point: Point) -> SortedLoss:
+    """Return plain Huber in place of a sorted loss that would have to sort nearly every label."""
+    weights = loss.norm.weights
+    if weights.shape[1] == 1 or np.count_nonzero(point.outliers != 0) < 0.8 * weights.size:
+        return loss
+    return replace(loss, norm=SortedNorm(weights.mean(axis=1, keepdims=True)))
 
 
 def _roughened(problem: Problem) -> Problem:

@@ -180,18 +180,6 @@ def prox_rows(z: Array, w: Array, steps: Array) -> tuple[Array, Array]:
 
 
 @compiled
-def norm(x: Array, w: Array, floats: Array, integers: Integers) -> float:
-    total = 0.0
-    if w[0] == w[-1]:
-        for i in range(x.size):
-            total += abs(x[i]) * w[0]
-    else:
-        for i in range(rank(x, w, 0.0, floats, integers)):
-            total += floats[0, i] * w[i]
-    return total
-
-
-@compiled
 def limit(g: Array, w: Array) -> float:
     """Return the largest factor, at most 1, that puts g into the dual unit ball of Ω."""
     factor, used, allowed = 1.0, 0.0, 0.0

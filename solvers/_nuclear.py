@@ -73,6 +73,11 @@ class NuclearNorm:
         excess = cap * sum([max(value - level, 0.0) for value in values]) if cap < math.inf else cap
         return 1.0 if values[0] <= level else level / values[0], excess
 
+    def rough_limit(self, g: Array, k: int) -> float:
+        """Return roughly the factor, at most 1, that puts fit k's g into the dual ball."""
+        level, largest = float(self.levels[k]), _svd.rough_norm(g.reshape(self.shape))
+        return level / largest if largest > level else 1.0
+
     def beyond_dual_ball(self, g: Array, k: int) -> Array:
         """Return fit k's g less its projection on the dual ball."""
         g, size = _svd.normalised(g)

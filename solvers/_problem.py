@@ -136,9 +136,10 @@ class Problem:
 
     def apply(self, x: Array) -> Array:
         labels = self.design.apply(self.coef(x))
-        if self.intercept:
-            labels += self.constant * x[:, -1:]
-        return labels
+        return labels + self.constant * x[:, -1:] if self.intercept else labels
+
+    def residual(self, x: Array) -> Array:
+        return self.y - (self.design.apply(x) if self._only_term else self.apply(x))
 
     def adjoint(self, v: Array) -> Array:
         g = self.design.adjoint(v)
@@ -174,6 +175,6 @@ class Problem:
 
     def evaluate(self, x: Array, penalty: Array, u: Array | None = None) -> Point:
         if u is None:
-            u = self.y - self.apply(x)
+            u = self.residual(x)
         value, gradient, outliers = self.loss(u)
         return Point(x, u, outliers, gradient, penalty, value + penalty)

@@ -105,9 +105,10 @@ class Checks:
     """
 
     def __init__(self, problem: Problem, fits: list[Progress], iterations: int) -> None:
-        self.fits, self._last = fits, iterations
-        self.iteration = self._counted = 0
+        self.fits, self._last, self.iteration = fits, iterations, 0
+        self._before = {fit: fit.n_iter for fit in fits}
         self._triggers = [3 * fit.tol for fit in fits]
+        self._is_timed = fits[0].deadline < math.inf
         is_free = any(map(problem.is_free, range(len(fits))))
         self._period = FREE_CHECK_PERIOD if is_free else CHECK_PERIOD
         self._force_after(self._period)
@@ -116,24 +117,30 @@ class Checks:
         """Count one iteration, and return the rows to record now."""
         self.iteration += 1
         self._residuals: list[float] = residuals.tolist()
-        if self.iteration >= self._forced or self.fits[0].is_late():
+        if self.iteration >= self._forced or (self._is_timed and self.fits[0].is_late()):
             return list(range(len(self.fits)))
+        are_due = [*map(operator.le, self._residuals, self._triggers)]
         # Dropping rows copies the batch, so a large one waits for a few more.
-        if 6 * sum(map(operator.le, self._residuals, self._triggers)) < len(self.fits):
+        if 6 * are_due.count(True) < len(are_due):
             return []
-        return [k for k, trigger in enumerate(self._triggers) if self._residuals[k] <= trigger]
+        return [k for k, is_due in enumerate(are_due) if is_due]
 
     def live(self, due: list[int]) -> list[int]:
-        """After recording the rows `due`, return those that go on. Later calls see only these."""
+        """After recording the rows `due`, return those that go on. Later calls see only these.
+
+        Any fit whose budget runs out is due, so the others need no look.
+        """
+        ended = set()
         for k in due:
             fit = self.fits[k]
-            if not fit.done:
+            fit.n_iter = self._before[fit] + self.iteration
+            if fit.done or fit.is_spent() or self.iteration >= self._last:
+                ended.add(k)
+            else:
                 trigger = self._residuals[k] * min(1.3 * fit.tol / fit.relative_gap, 0.8)
                 self._triggers[k] = max(trigger, self._triggers[k] * 1e-3)
-        stops = [fit.advance(self.iteration - self._counted) or fit.done for fit in self.fits]
-        rows = [k for k, stop in enumerate(stops) if not stop and self.iteration < self._last]
+        rows = [k for k in range(len(self.fits)) if k not in ended]
         self.fits, self._triggers = [self.fits[k] for k in rows], [self._triggers[k] for k in rows]
-        self._counted = self.iteration
         if self.iteration >= self._forced:
             self._force_after(max(self._period, self.iteration // 4))
         return rows

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from solvers._arrays import Array, Indices
 from solvers._jit import compiled, vectorised
-from solvers._kernels import dot, loss_rows, mean_weights, norm, rank, split, workspace
+from solvers._kernels import dot, loss_rows, mean_weights, rank, split, workspace
 
 Single = NDArray[np.float32]
 
@@ -152,14 +152,15 @@ def descend(
     zero[0] = scales[0] = 0.0  # np.zeros would be one more function to compile
     floats, integers = workspace(m)
     values, v, theta = loss_rows(u, loss_weights, q, zero, scales)
-    penalty = norm(x[free:], w, floats, integers)
+    move, change, singles = np.empty(m), np.empty(m), np.empty((2, max(m, n)), np.float32)
+    spare = move[free:], change[free:], floats, integers
+    penalty, _ = split(x[free:], w, 0.0, *spare)  # a prox of no length gives the norm
     objective = values[0] + penalty
     scale = length * length * mean_weights(u[0], v[0], theta[0])[0]
     error, misfit = 0.0, 0.1 if q == 1 or dot(theta[0], theta[0]) > 0 else 0.0
     for j in range(m):
         error = max(error, abs(g[j]))
     force = math.sqrt(dot(v[0], v[0]) / n)
-    move, change, singles = np.empty(m), np.empty(m), np.empty((2, max(m, n)), np.float32)
     short, long = singles[0][:m], singles[1][:n]
     for iteration in range(1, budget + 1):
         target = max(accuracy / 2, 0.2 * misfit * error)
@@ -173,7 +174,7 @@ def descend(
             for i in range(n):
                 new_u[0, i] = u[0, i] - share * size * long[i]
             values, new_v, _ = loss_rows(new_u, loss_weights, q, zero, scales)
-            cost = norm(new_x[free:], w, floats, integers)
+            cost, _ = split(new_x[free:], w, 0.0, *spare)
             # The loss's change is known only to single precision.
             if values[0] + cost <= objective * (1 + 1e-14) + 1e-7 * share * size * force:
                 break

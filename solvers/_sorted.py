@@ -56,15 +56,14 @@ class SortedLoss:
 
     def __post_init__(self) -> None:
         self.is_quadratic = self.q == 2 and min(self.norm.weights[:, 0].tolist()) == math.inf
+        self._none = np.zeros(len(self.scales))
 
     def take(self, rows: Indices) -> Self:
         return type(self)(self.norm.take(rows), self.q, self.scales[rows])
 
     def __call__(self, u: Array, smoothing: Array | None = None) -> tuple[Array, Array, Array]:
         """Return the loss, or its Moreau envelope with this smoothing, its gradient, and θ."""
-        if smoothing is None:
-            smoothing = np.zeros(len(u))
-        rows = np.ascontiguousarray(u)
+        rows, smoothing = np.ascontiguousarray(u), self._none if smoothing is None else smoothing
         return _kernels.loss_rows(rows, self.norm.weights, self.q, smoothing, self.scales)
 
     def scale_at(self, u: Array) -> float:

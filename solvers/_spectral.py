@@ -51,11 +51,13 @@ class State(NamedTuple):
 
 def starting_state(point: Point, g: Array, inflations: list[float], reach: float) -> State:
     """`reach` is the step that suits least squares."""
-    numbers = np.empty((len(g), RECENT + MEMORY))
-    for k, inflation in enumerate(inflations):
+    rows = []
+    starts = zip(inflations, point.penalty.tolist(), point.objective.tolist(), strict=True)
+    for k, (inflation, penalty, objective) in enumerate(starts):
         step = reach / _stiffness(point.u[k], point.gradient[k], point.outliers[k])
-        numbers[k, :RECENT] = step, step, inflation, point.penalty[k], 0, 0
-        numbers[k, RECENT:] = point.objective[k] + (inflation - 1) * point.penalty[k]
+        recent = [objective + (inflation - 1) * penalty] * MEMORY
+        rows.append([step, step, inflation, penalty, 0.0, 0.0, *recent])
+    numbers = np.array(rows)
     z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, INFLATION]
     vectors = np.zeros((len(g), 6, g.shape[1]))
     vectors[:, X], vectors[:, G] = point.x, g

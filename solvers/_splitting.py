@@ -51,7 +51,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
         live = None
         if due := checks.due(history.length / (lengths(offset) + unseen)):
             point = problem.evaluate(*problem.assemble(proxes, x[:, problem.last.stop :]))
-            v = v if is_split else problem.y - problem.apply(x)
+            v = v if is_split else problem.residual(x)
             g = problem.adjoint(v)
             for k in due:
                 part = offset[k, segments[2]] * metric.root[k, segments[2]] if problem.box else None

@@ -26,6 +26,16 @@ def singular_values(matrix: Array, level: float) -> list[float]:
     return [size * value for value in values.tolist()]
 
 
+def rough_norm(matrix: Array) -> float:
+    """Estimate the largest singular value from below, by power steps from the longest row."""
+    matrix, size = normalised(matrix)
+    vector = matrix[np.vecdot(matrix, matrix).argmax()]
+    for _ in range(2):
+        vector = matrix.dot(vector / math.sqrt(vector.dot(vector) or 1.0))
+        vector = (vector / math.sqrt(vector.dot(vector) or 1.0)).dot(matrix)
+    return size * math.sqrt(vector.dot(vector))
+
+
 def fresh_basis(matrix: Array, threshold: float, spare: int) -> Array:
     """Return the vectors whose value may exceed the threshold, and some spare ones."""
     matrix, size = normalised(matrix)

@@ -8,7 +8,6 @@ from scipy.optimize import isotonic_regression
 from sklearn.linear_model import Lasso
 
 import solvers as s
-from solvers import _kernels
 from solvers._nuclear import NuclearNorm
 from solvers._sorted import SortedLoss, SortedNorm
 from tests.solvers.instances import MATRIX_DESIGNS, VECTOR_DESIGNS, make_design
@@ -53,7 +52,7 @@ def test_sorted_norm_agrees_with_isotonic_regression(seed):
     (prox,), (value,) = norm.prox(z[None], np.array([0.7]))
     np.testing.assert_allclose(prox[order], np.sign(z[order]) * expected, atol=1e-10)
     assert value == pytest.approx(expected @ weights, rel=1e-12, abs=1e-10)
-    assert _kernels.norm(z, weights, *_kernels.workspace(len(z))) == pytest.approx(sizes @ weights)
+    assert norm.prox(z[None], np.zeros(1))[1] == pytest.approx(sizes @ weights)
     if z.any():
         limit = min(1, (np.cumsum(weights) / np.cumsum(sizes)).min())
         assert norm.limit(z, 0) == pytest.approx(limit)
