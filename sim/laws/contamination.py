@@ -53,5 +53,5 @@ def adversary(y: Array, count: int, magnitude: float, X: Any, truth: Array) -> A
 
 def _add(y: Array, places: Any, amounts: Any) -> Array:
     changed = y.copy()
-    changed.flat[places] += amounts
+    changed.ravel()[places] += amounts
     return changed

@@ -20,8 +20,9 @@ class Caller:
         sources.install()
         self._sources = sources
         self._functions: dict[str, Any] = {}
-        self.started = 0.0  # when the latest call began
-        self.watch: Callable[[], None] = lambda: None  # told before each call of a user's code
+        self.started = 0.0  # when the latest call of a method began
+        self.trial = 0  # of which `watch` is told before each call of a user's code
+        self.watch: Callable[[int], None] = lambda trial: None
 
     def function(self, call: Call) -> Any:
         if call.target not in self._functions:
@@ -30,14 +31,18 @@ class Caller:
 
     def __call__(self, call: Call, key: StreamKey, offers: Mapping[str, Any], *first: Any) -> Any:
         function = self.function(call)
-        arguments = call.arguments | {name: offers[name] for name in call.asks if name != "rng"}
+        arguments = call.arguments.copy()
+        for name in call.asks:
+            if name != "rng":
+                arguments[name] = offers[name]
         if not call.ours:
             first, arguments = tuple(map(private, first)), private(arguments)
             seed_globals(*key)
-            self.watch()
+            self.watch(self.trial)
         if "rng" in call.asks:
             arguments["rng"] = stream(*key)
-        self.started = clock()
+        if key[2] == "method":
+            self.started = clock()
         return function(*first, **arguments)
 
 

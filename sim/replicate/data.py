@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,6 +13,7 @@ from sim.study import Cell
 from solvers import Design, Entries, Identity, MultiTask, as_design
 
 T = TypeVar("T")
+_shared_sizes = lru_cache(256)(Sizes)  # a key that is the same object compares quickly
 
 
 class Replicate:
@@ -19,9 +21,12 @@ class Replicate:
         self.number = number
         self._call = caller
         self._drawn: dict[tuple[Any, ...], Any] = {}
+        self._cells: dict[int, Data] = {}
 
     def data(self, cell: Cell) -> Data:
-        return self._once(("data", cell.key), lambda: self._data(cell))
+        if (data := self._cells.get(cell.key)) is None:
+            data = self._cells[cell.key] = self._data(cell)
+        return data
 
     def _once(self, key: tuple[Any, ...], draw: Callable[[], T]) -> T:
         if key not in self._drawn:
@@ -30,7 +35,7 @@ class Replicate:
 
     def _data(self, cell: Cell) -> Data:
         clean, offers = self._once(("clean", cell.clean_key), lambda: self._clean(cell))
-        offers = offers | {"count": round(cell.epsilon * clean.y.size)}
+        offers["count"] = round(cell.epsilon * clean.y.size)
         y = self._call(cell.contamination, (cell.seed, self.number, "contamination"), offers)
         y = checked(y, clean.y.shape, "the contaminated y")
         return Data(clean.X, y, clean.y, clean.mean, clean.truth, clean.a, clean.sizes)
@@ -86,4 +91,4 @@ def _sizes(design: Design, truth: Parameter) -> Sizes:
     elif isinstance(design, MultiTask):
         kind, entries_per_label = "multitask", design.shape[1]
     kappa = entries_per_label**-0.5
-    return Sizes(design.n_labels, design.shape, kind, kappa, truth.sparse is not None)
+    return _shared_sizes(design.n_labels, design.shape, kind, kappa, truth.sparse is not None)

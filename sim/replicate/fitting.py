@@ -68,9 +68,9 @@ class Fitter:
         if data.sizes.decomposition and estimate.sparse is None:
             raise ValueError("the truth is a decomposition, so the estimate must be a pair (B, Γ)")
         offers = {"coef": estimate.coef, "truth": data.truth.coef, "X": data.X, "y": data.y}
-        offers |= {"estimate": estimate, "data": data}
+        offers["estimate"], offers["data"] = estimate, data
         key = (trial.cell.seed, replicate, "metric")
-        values = (self.call(metric, key, offers) for metric in self.plan.metrics)
+        values = [self.call(metric, key, offers) for metric in self.plan.metrics]
         return [math.nan if value is None else float(value) for value in values]
 
 

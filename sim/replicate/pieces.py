@@ -1,6 +1,5 @@
 """Turns pieces of work into rows. Whatever goes wrong becomes the status of the fits it hit."""
 
-import functools
 import math
 import warnings
 from collections.abc import Callable, Sequence
@@ -25,7 +24,7 @@ class Bench:
     def __init__(self, plan: Plan, watch: Watch) -> None:
         self._trials = plan.trials
         self._fitter = Fitter(plan)
-        self._watch = watch
+        self._watch = self._fitter.call.watch = watch
         self._replicate: tuple[tuple[int, int], Replicate] | None = None
         self._caught: list[warnings.WarningMessage] = []
         self._warnings: dict[int, list[str]] = {}
@@ -57,14 +56,15 @@ class Bench:
         ]
 
     def _attempt(self, step: Callable[..., Any], index: int, *arguments: Any) -> Any:
-        self._fitter.call.watch = functools.partial(self._watch, index)
+        self._fitter.call.trial = index
         try:
             return step(index, *arguments)
         except (Exception, SystemExit) as error:
             self._rows.append(Row(index, self._number, "error", _text(explain(error))))
             return None
         finally:
-            self._note_warnings([index])
+            if self._caught:
+                self._note_warnings([index])
 
     def _fit(self, index: int, replicate: Replicate) -> None:
         trial = self._trials[index]
@@ -94,7 +94,8 @@ class Bench:
                     self._solve([item])
             return
         share = (solvers.clock() - start) / len(batch)
-        self._note_warnings([index for index, *_ in batch])
+        if self._caught:
+            self._note_warnings([index for index, *_ in batch])
         for (index, data, _), fit in zip(batch, fits, strict=True):
             self._attempt(self._record, index, data, fit, share)
 
@@ -113,11 +114,10 @@ class Bench:
         self._rows.append(row)
 
     def _note_warnings(self, trials: Sequence[int]) -> None:
-        if self._caught:
-            texts = [f"{each.category.__name__}: {each.message}" for each in self._caught]
-            self._caught.clear()
-            for index in trials:
-                self._warnings.setdefault(index, []).extend(texts)
+        texts = [f"{each.category.__name__}: {each.message}" for each in self._caught]
+        self._caught.clear()
+        for index in trials:
+            self._warnings.setdefault(index, []).extend(texts)
 
     def _message(self, row: Row) -> str:
         texts = filter(None, [row.message, *self._warnings[row.trial]])

@@ -53,7 +53,7 @@ class Child:
         for piece in pieces:
             start = time.perf_counter()
             self._telling = self._timed or len(piece.trials) > 1  # else a crash has one suspect
-            rows = self._bench.run(piece)
+            rows = [*map(tuple, self._bench.run(piece))]  # plain tuples pickle several times faster
             self._watched = None
             self._parent.send_bytes(pickle.dumps(("rows", rows, time.perf_counter() - start)))
 

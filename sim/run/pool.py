@@ -14,7 +14,7 @@ from sim.study import Piece, Plan
 class Pool:
     """Workers start when asked or at their first use, and serve one study after another."""
 
-    chunk_seconds = 0.1
+    chunk_seconds = 0.2
 
     def __init__(self, size: int) -> None:
         self.size = size

@@ -30,6 +30,8 @@ SCHEMA = pa.schema(
         "values": pa.list_(pa.float64()),
     }
 )
+# A dictionary for the other columns would be slow to make, and save nothing.
+REPETITIVE = ["key", "code", "replicate", "status", "message", "n_iter", "seconds"]
 RETRIED = ("error", "timeout")
 # The newest shard is rewritten until it is this large or old. That keeps files few, and bounds
 # what the loss of one would cost.
@@ -84,7 +86,7 @@ class Store:
         try:
             self.folder.mkdir(parents=True, exist_ok=True)
             with temporary.open("wb") as file:
-                pq.write_table(table, file, write_page_checksum=True)
+                pq.write_table(table, file, use_dictionary=REPETITIVE, write_page_checksum=True)
                 file.flush()
                 os.fsync(file.fileno())
             try:

@@ -94,7 +94,7 @@ class Worker:
                 while (event := self._receive(None if watched is None else timeout))[0] != "return":
                     watched, started = event[1] if event[0] == "watch" else None, time.monotonic()
                     if event[0] == "rows":
-                        deliver(todo.popleft(), *event[1:])
+                        deliver(todo.popleft(), [*map(Row._make, event[1])], event[2])
                 return
             except Lost as loss:
                 if self._closed:
