@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import tempfile
 import time
+from dataclasses import replace
 from unittest import mock
 
 import numpy as np
@@ -14,18 +15,7 @@ from threadpoolctl import threadpool_limits
 
 import solvers as s
 from benchmarks.timing import print_table
-from benchmarks.whole_study import (
-    EPSILONS,
-    LOSS,
-    MAGNITUDE,
-    PENALTY,
-    SIGNAL,
-    SPARSITIES,
-    STUDY,
-    N,
-    P,
-    overrides,
-)
+from benchmarks.whole_study import AS_SHIPPED, EPSILONS, MAGNITUDE, SIGNAL, SPARSITIES, STUDY
 from sim import run_study
 from sim.config.load import Loader
 from sim.config.overrides import parse
@@ -35,6 +25,7 @@ from sim.run.pool import Pool
 from sim.study import Piece
 
 REPLICATES = 500
+N, P, LOSS, PENALTY = AS_SHIPPED.n, AS_SHIPPED.p, AS_SHIPPED.loss, AS_SHIPPED.penalty
 
 
 def by_hand(seed):
@@ -50,7 +41,7 @@ def by_hand(seed):
 
 def in_the_worker():
     """Return the share of a worker's time that the bare script does not need."""
-    plan = Loader([]).load(STUDY, parse(overrides(REPLICATES, 1))[0], "").plan
+    plan = Loader([]).load(STUDY, parse(AS_SHIPPED.overrides(1))[0], "").plan
     bench, trials = Bench(plan, lambda trial: None), tuple(range(len(plan.trials)))
     calls, spent = [by_hand, lambda number: bench.run(Piece(number, trials))], np.zeros(2)
     with threadpool_limits(1):
@@ -80,7 +71,8 @@ def between_pieces(workers):
         contextlib.chdir(folder),
         mock.patch.object(Pool, "run", timed_run),
     ):
-        run_study(STUDY, *overrides(2 * REPLICATES * workers, workers), quiet=True)
+        shape = replace(AS_SHIPPED, replicates=2 * REPLICATES * workers)
+        run_study(STUDY, *shape.overrides(workers), quiet=True)
     return shares[0]
 
 

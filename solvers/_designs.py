@@ -101,6 +101,8 @@ class Explicit(Design):
 
     def columns(self, which: Indices) -> Array:
         """Return a dense copy of these columns."""
+        if self.is_dense and self.values.flags.c_contiguous:
+            return np.take(self.values, which, axis=1)
         chosen: Array = self.values[:, which] if self.is_dense else self.values[:, which].toarray()
         return chosen
 

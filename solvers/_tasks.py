@@ -64,7 +64,8 @@ def batches(
         boxed = nuclear is not None and nuclear.max_norm is not None
         groups.setdefault((loss.q, nuclear is None, boxed, sparse is None), []).append(place)
     most = max(LARGEST_BATCH // (design.n_labels + design.size), 1)
-    most = max(most, min(64, design.size // 64, design.n_labels // 64, 64 * most))
+    # Beside a large design more fits take little room, and share each pass over it.
+    most = max(most, min(64, design.size // 32, design.n_labels // 32, 64 * most))
     for group in groups.values():
         pieces = -(-len(group) // most)
         for places in (group[i::pieces] for i in range(pieces)):
