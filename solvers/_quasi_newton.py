@@ -14,6 +14,7 @@ from solvers._jit import compiled, vectorised
 from solvers._kernels import dot, loss_rows, mean_weights, rank, split, workspace
 
 Single = NDArray[np.float32]
+NEAR = 0.97  # a column this close to entering joins a set as well
 
 
 @vectorised
@@ -201,7 +202,7 @@ def descend(
 
 
 @compiled
-def newcomers(g: Array, w: Array, chosen: Indices, near: float, room: int) -> tuple[Indices, int]:
+def newcomers(g: Array, w: Array, chosen: Indices, room: int) -> tuple[Indices, int]:
     """Return up to `room` columns beyond `chosen` whose gradient is near its weight, best first.
 
     Also count all the columns beyond `chosen` whose gradient exceeds it.
@@ -210,7 +211,7 @@ def newcomers(g: Array, w: Array, chosen: Indices, near: float, room: int) -> tu
     taken = np.zeros(g.size, np.bool_)
     for j in chosen:
         taken[j] = True
-    ranked, new = rank(g, w, near, floats, integers), np.empty(room, np.intp)
+    ranked, new = rank(g, w, NEAR, floats, integers), np.empty(room, np.intp)
     count = violators = 0
     for i in range(ranked):
         j = integers[0, i]

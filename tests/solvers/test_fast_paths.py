@@ -5,12 +5,14 @@ import time
 import numpy as np
 import pytest
 from numba.core.compiler_lock import global_compiler_lock
+from scipy import sparse
 from sklearn.linear_model import Lasso
 
 import solvers as s
-from solvers import _gradient
+from solvers import _gradient, _methods, _wide_set, _working_set
 from solvers._columns import Columns
 from solvers._nuclear import NuclearNorm
+from tests.solvers.instances import objective_at, optimum
 
 pytestmark = pytest.mark.filterwarnings("error::solvers.ConvergenceWarning")
 
@@ -44,13 +46,82 @@ def test_single_precision_leaves_no_trace_in_a_batch(signal, max_iter, monkeypat
     assert used[0].design.values.dtype == np.float32
     for fit, level in zip(fits, levels, strict=True):
         best = lasso(X, y, level)
-        ours, optimum = (
+        ours, least = (
             np.mean((y - X @ coef) ** 2) / 2 + level * np.abs(coef).sum()
             for coef in (fit.coef, best)
         )
         assert fit.objective == pytest.approx(ours, rel=1e-12)
-        assert fit.objective - fit.gap <= optimum * (1 + 1e-12)
+        assert fit.objective - fit.gap <= least * (1 + 1e-12)
         assert max_iter == 3 or (fit.status == "converged" and fit.n_iter < 60)
+
+
+@pytest.mark.parametrize("q", [1, 2])
+def test_plain_huber_leaves_no_trace_in_a_sorted_fit(q, monkeypatch):
+    losses = spy(monkeypatch, _gradient, "_flattened")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(40, 5))
+    y = 100 * X[:, 0] + rng.normal(size=40)
+    task = y, s.SortedHuber(0.02, s.sorted_weights(40), q), s.L1(0.01)
+    least = optimum(X, (5,), *task)
+    for max_iter in (1, 2, 3, 4, 1000):
+        fit = s.solve_many(X, 4 * [task], max_iter=max_iter)[0]
+        assert fit.objective == pytest.approx(objective_at(fit, X, (5,), *task), rel=1e-10)
+        assert fit.objective - fit.gap <= least * (1 + 1e-8)
+    assert losses[0].norm.weights.shape == (4, 1) and fit.status == "converged"
+
+
+def read_only(X):
+    X = X.copy()
+    X.setflags(write=False)
+    return X
+
+
+LAYOUTS = [
+    np.copy,
+    np.asfortranarray,
+    read_only,
+    lambda X: X.repeat(2, 1)[:, ::2],
+    sparse.csr_array,
+]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_working_set_reads_any_layout(layout, intercept, monkeypatch):
+    fallbacks = spy(monkeypatch, _methods, "spectral_gradient")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(150, 200))
+    y = X[:, ::20].sum(axis=1) + rng.normal(size=150) + 3 * intercept
+    given = layout(X)
+    fit = s.solve(given, y, s.LeastSquares(), s.L1(0.1), intercept=intercept, tol=1e-9)
+    peer = Lasso(0.1, fit_intercept=intercept, tol=1e-14).fit(X, y)
+    np.testing.assert_allclose(
+        [*fit.coef, fit.intercept], [*peer.coef_, peer.intercept_], atol=1e-6
+    )
+    assert not fallbacks
+    assert sparse.issparse(given) or given.flags.writeable == (layout is not read_only)
+
+
+@pytest.mark.parametrize("layout", [np.copy, np.asfortranarray, sparse.csr_array])
+@pytest.mark.parametrize("intercept", [False, True])
+def test_a_wide_set_finds_the_optimum_alone(layout, intercept, monkeypatch):
+    monkeypatch.setattr(_working_set, "SMALLEST_WIDE", 0)
+    rounds = spy(monkeypatch, _wide_set, "_solve_on")
+    fallbacks = spy(monkeypatch, _methods, "spectral_gradient")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(30, 120))
+    y = 5 * X[:, 7] + rng.normal(size=30) + 3 * intercept + 20 * (np.arange(30) < 2)
+    task = y, s.SortedHuber(0.1, s.sorted_weights(30)), s.Slope(0.1, s.sorted_weights(120))
+    least = optimum(X, (120,), *task, intercept)
+    fit = s.solve(layout(X), *task, intercept=intercept)
+    assert rounds and not fallbacks
+    with pytest.warns(s.ConvergenceWarning):
+        cut = s.solve(layout(X), *task, intercept=intercept, max_iter=fit.n_iter - 20)
+    assert (cut.status, cut.n_iter) == ("max_iter", fit.n_iter - 20)
+    for each in (fit, cut):
+        assert each.objective == pytest.approx(objective_at(each, X, (120,), *task), rel=1e-10)
+        assert each.objective - each.gap <= least * (1 + 1e-8)
+    assert fit.objective == pytest.approx(least, rel=1e-6)
 
 
 @pytest.mark.parametrize("hidden", [False, True])
