@@ -21,6 +21,7 @@ TRIAL = ("-m", "sim", "run", "replicates=2")
 FIRST_RUNS = {
     "two replicates of a sparse study": [*TRIAL, "study=paper/sparse_eps"],
     "two replicates of a decomposition study": [*TRIAL, "study=paper/decomposition_rank"],
+    "two replicates of every study": ["-m", "sim", "reproduce", "replicates=2"],
     "every kernel": ["-c", "import solvers; solvers.compile_kernels()"],
 }
 

@@ -68,7 +68,9 @@ def _inflations(problem: Problem, g: Array) -> list[float]:
         return [1.0] * len(g)
     terms = [problem.nuclear.rough_limit] if problem.nuclear else []
     terms += [problem.sparse.limit] if problem.sparse else []
-    shares = [min(term(row, k) for term in terms) for k, row in enumerate(g[:, problem.first])]
+    shares = [
+        min([1.0, *(term(row, k) for term in terms)]) for k, row in enumerate(g[:, problem.first])
+    ]
     return [min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0 for share in shares]
 
 

@@ -50,7 +50,8 @@ def main(arguments: Namespace) -> int:
         for study, folder in zip(studies, folders, strict=True):
             forecast(study, folder, display)
         return 0
-    with Runner(display) as runner:
+    is_varied = arguments.name == "reproduce" and len(studies) > 2
+    with Runner(display, needs_every_kernel=is_varied) as runner:
         reports = runner.run(list(zip(studies, folders, strict=True)))
     if arguments.name == "run" and len(jobs) > 1:
         reports.append(_combine(jobs, folders, root if out else None, arguments.command))

@@ -43,12 +43,6 @@ def forecast(study: Study, folder: Path, display: Display) -> None:
         )
 
 
-def _compile() -> None:
-    from solvers import compile_kernels
-
-    compile_kernels()
-
-
 def _pilot(study: Study, missing: NDArray[np.bool_]) -> tuple[float, bool]:
     """The seconds for all missing fits, from timing a few, and whether each kind was timed."""
     pace = np.full(missing.shape[1], np.inf)
@@ -64,7 +58,7 @@ def _pilot(study: Study, missing: NDArray[np.bool_]) -> tuple[float, bool]:
     try:
         pool.run(study.plan, [[]], deliver)  # start-up and compilation are not on the clock
         if any(trial.solver for trial in study.plan.trials):
-            pool.map(_compile, [()])
+            pool.compile_kernels()
         timer.start()
         pool.run(study.plan, Chunker(study.plan).pieces(sample), deliver)
     except RunError:

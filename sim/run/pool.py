@@ -35,6 +35,11 @@ class Pool:
     def map(self, function: Callable[..., Any], arguments: Iterable[Sequence[Any]]) -> list[Any]:
         return self._spread(Worker.call, ((function, *each) for each in arguments))
 
+    def compile_kernels(self) -> None:
+        """Divide among the workers what each would else compile for itself. They share a cache."""
+        shares = min(self.size, 3)
+        self.map(_compile_kernels, [(share, shares) for share in range(shares)])
+
     def close(self) -> None:
         self.closed = True
         for worker in self._workers:
@@ -58,3 +63,9 @@ class Pool:
         # Each thread only waits for its process. joblib's process pool cannot kill just one task.
         parallel = Parallel(self.size, backend="threading", batch_size=1)
         return list(parallel(delayed(on_a_worker)(*task) for task in tasks))
+
+
+def _compile_kernels(share: int, shares: int) -> None:
+    from solvers import compile_kernels
+
+    compile_kernels(share, shares)

@@ -34,8 +34,8 @@ OUTPUTS = Path("outputs")
 class Runner:
     """Keeps its workers from one study to the next."""
 
-    def __init__(self, display: Display) -> None:
-        self.display = display
+    def __init__(self, display: Display, needs_every_kernel: bool = False) -> None:
+        self.display, self._must_compile = display, needs_every_kernel
         self.store = Store(OUTPUTS / "store")
         self.pool = Pool(1)
         self._clusters: dict[str, Cluster] = {}
@@ -104,6 +104,9 @@ class Runner:
         if executor is self.pool:
             self.pool.start(int(missing.any(axis=1).sum()))
             importlib.import_module("sim.report.api")  # as slow as their start, so done meanwhile
+            if self._must_compile:
+                self.pool.compile_kernels()
+                self._must_compile = False
         with results.saving(), self.display.progress(int(missing.sum())) as advance:
 
             def deliver(piece: Piece, rows: list[Row], seconds: float) -> None:
