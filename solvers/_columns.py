@@ -38,7 +38,9 @@ class Columns:
         if self.design.is_dense:
             flat = values.ravel("K")
             flat.setflags(write=False)  # or numba would compile for both kinds
-            self._layout = (flat, 1, n) if values.flags.f_contiguous else (flat, p, 1)
+            by_column = values.flags.f_contiguous
+            self._layout = (flat, 1, n) if by_column else (flat, p, 1)
+            self._few = p // (2 if by_column else 6)  # columns that are read faster than all of X
 
     def add(self, new: Indices) -> None:
         known, values = len(self.places), self.design.values
@@ -56,11 +58,11 @@ class Columns:
 
     def residual(self, x: Array) -> Array:
         """Return y − Xx in double precision, for a batch of one that is zero outside the set."""
-        problem = self.problem
-        if not self.design.is_dense:
+        problem, support = self.problem, x[0, : self.design.size].nonzero()[0]
+        if not self.design.is_dense or len(support) > self._few:
             return problem.residual(x)
         u = problem.y - x[0, -1] * problem.constant if self.free else problem.y.copy()
-        _subtract(*self._layout, x[0, problem.first].nonzero()[0], x[0], u[0])
+        _subtract(*self._layout, support, x[0], u[0])
         return u
 
     def hessian(self) -> tuple[Single, bool]:

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 
+import numpy as np
+
 from solvers._designs import Explicit
 from solvers._gradient import spectral_gradient
 from solvers._newton import newton_multipliers, suits_newton
@@ -17,6 +19,7 @@ from solvers._working_set import working_set
 
 Method = Callable[[Problem, list[Progress], int], None]
 UNLIMITED = sys.maxsize
+SMALLEST_BATCH = 4  # of fits that gain from sharing their products
 
 
 def advance(problem: Problem, fits: list[Progress]) -> None:
@@ -32,9 +35,14 @@ def advance(problem: Problem, fits: list[Progress]) -> None:
 
 def _plan(problem: Problem) -> Iterator[tuple[Method, int]]:
     design = problem.design
-    if problem.can_restrict and (len(problem) < 4 or design.size > 1000):
-        yield partial(_one_by_one, working_set), 200
+    is_batch = len(problem) >= SMALLEST_BATCH
+    if problem.can_restrict and (not is_batch or design.size > 1000):
+        yield _while_sparse, 200
     design.check()
+    is_large = design.n_labels * design.size >= 10**5  # so that splitting is dear
+    if problem.can_restrict and is_batch and is_large and problem.loss.q == 2:
+        yield spectral_gradient, 60  # enough for the easy fits
+        yield partial(_one_by_one, working_set), 200
     # Gradient steps move mass between the two parts of a decomposition only slowly.
     if not problem.box and (problem.blocks == 1 or not design.can_factorise):
         yield spectral_gradient, _patience(problem)
@@ -57,6 +65,16 @@ def _one_by_one(
     for k, fit in enumerate(fits):
         if not fit.is_spent():
             method(problem if len(fits) == 1 else problem.take([k]), fit, iterations)
+
+
+def _while_sparse(problem: Problem, fits: list[Progress], iterations: int) -> None:
+    """Use working sets until one fit's support is so large that the rest do better as a batch."""
+    for k, fit in enumerate(fits):
+        if not fit.is_spent():
+            working_set(problem if len(fits) == 1 else problem.take([k]), fit, iterations)
+        point, row = fit.best
+        if len(fits) - k > SMALLEST_BATCH and 3 * np.count_nonzero(point.x[row]) > problem.width:
+            return
 
 
 def _patience(problem: Problem) -> int:

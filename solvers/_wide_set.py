@@ -12,7 +12,10 @@ from solvers._problem import Point, Problem
 from solvers._progress import Progress
 from solvers._quasi_newton import newcomers
 
-ROUNDS, ITERATIONS = 12, 2500  # in all
+ROUNDS = 12
+# Iterations for the rough rounds together, and for the others. A fit that needs more is too near
+# interpolation for gradient steps.
+LONGEST_ROUGH, LONGEST_FINE = 300, 2000
 # Tolerances while many columns are missing, and while some may be: a late one costs a whole round.
 ROUGH, FAIR = 0.03, 1e-3
 
@@ -20,12 +23,12 @@ ROUGH, FAIR = 0.03, 1e-3
 def wide_set(problem: Problem, progress: Progress, point: Point, g: Array, capacity: int) -> None:
     """Advance a batch of one from this point and its gradient, on at most `capacity` columns."""
     assert problem.sparse
-    weights, tol, last = problem.sparse.weights[0], ROUGH, progress.n_iter + ITERATIONS
+    weights, tol, last = problem.sparse.weights[0], ROUGH, progress.n_iter + LONGEST_ROUGH
     for rounds_left in range(ROUNDS, -1, -1):
         done = progress.record(problem, point, 0, point.gradient[0], g[0])
         support = np.flatnonzero(point.x[0, problem.first])
-        room, left = min(len(support) + 32, capacity - len(support)), last - progress.n_iter
-        if done or progress.is_spent() or min(room, left, rounds_left) <= 0:
+        room = min(len(support) + 32, capacity - len(support))
+        if done or progress.is_spent() or min(room, rounds_left, last - progress.n_iter) <= 0:
             return
         new, violators = newcomers(g[0, problem.first], weights, support, room)
         if not len(support) + len(new):
@@ -33,8 +36,9 @@ def wide_set(problem: Problem, progress: Progress, point: Point, g: Array, capac
         if tol < ROUGH:
             tol = min(tol / 2, progress.tol)
         elif 3 * violators < room:
-            tol = FAIR
-        point = _solve_on(np.union1d(support, new), problem, progress, point, tol, left)
+            tol, last = FAIR, progress.n_iter + LONGEST_FINE
+        columns = np.union1d(support, new)
+        point = _solve_on(columns, problem, progress, point, tol, last - progress.n_iter)
         g = problem.adjoint(point.gradient)
 
 

@@ -15,7 +15,8 @@ from solvers._quasi_newton import descend, newcomers
 from solvers._wide_set import wide_set
 
 LONGEST_DESCENT, LONGEST_TRIAL = 60, 20  # with the whole Gram matrix, and without
-SMALLEST_WIDE = 400  # columns, below which even a singular Gram matrix beats `wide_set`
+# `wide_set` takes over SLOPE from as many columns as labels, held within these limits.
+SMALLEST_WIDE, LARGEST_NARROW = 400, 800
 ROUGH = 0.1  # the accuracy, relative to the penalty's level, while many columns are missing
 
 
@@ -50,7 +51,7 @@ def working_set(problem: Problem, progress: Progress, iterations: int) -> None:
             if progress.record(problem, point, 0, point.gradient[0], g[0]) or stuck:
                 return
             fine /= 10 if not len(new) else 1
-        if may_widen and len(chosen) + len(new) > max(n, SMALLEST_WIDE):
+        if may_widen and len(chosen) + len(new) > min(max(n, SMALLEST_WIDE), LARGEST_NARROW):
             return wide_set(problem, progress, point, g, columns.capacity)
         if len(new):
             columns.add(new)

@@ -124,6 +124,22 @@ def test_a_wide_set_finds_the_optimum_alone(layout, intercept, monkeypatch):
     assert fit.objective == pytest.approx(least, rel=1e-6)
 
 
+@pytest.mark.parametrize(("n", "p", "share"), [(500, 200, 0.9), (4000, 1010, 0)])
+def test_a_batch_passes_between_gradient_steps_and_working_sets(n, p, share, monkeypatch):
+    """Correlated columns are too slow for the first, and dense fits for the second."""
+    sets = spy(monkeypatch, _methods, "working_set")
+    splittings = spy(monkeypatch, _methods, "douglas_rachford")
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(n, p))
+    X[:, 1::2] = share * X[:, ::2] + (1 - share) * X[:, 1::2]
+    y = X[:, :40] @ rng.normal(size=40) + rng.normal(size=n)
+    levels = np.linspace(0.3, 0.4, 6) / n**0.5
+    fits = s.solve_many(X, [(y, s.LeastSquares(), s.L1(level)) for level in levels], tol=1e-8)
+    assert len(sets) == (6 if share else 1) and not splittings
+    for fit, level in list(zip(fits, levels, strict=True))[::5]:
+        np.testing.assert_allclose(fit.coef, lasso(X, y, level), atol=1e-5)
+
+
 @pytest.mark.parametrize("hidden", [False, True])
 def test_a_partial_gram_matrix_gives_the_same_lasso(hidden, monkeypatch):
     """Weak columns join last, so their correlation is hidden from the first look."""
