@@ -47,7 +47,7 @@ def _pilot(study: Study, missing: NDArray[np.bool_]) -> tuple[float, bool]:
     """The seconds for all missing fits, from timing a few, and whether each kind was timed."""
     pace = np.full(missing.shape[1], np.inf)
     sample = missing & (missing.cumsum(axis=0) <= PILOT_REPLICATES)
-    pool, spent = Pool(1), [0.0]
+    pool, spent = Pool(count_workers(study)), [0.0]
     timer = threading.Timer(PILOT_SECONDS, pool.close)
 
     def deliver(piece: Piece, rows: list[Row], seconds: float) -> None:
@@ -56,9 +56,10 @@ def _pilot(study: Study, missing: NDArray[np.bool_]) -> tuple[float, bool]:
         spent[0] += seconds
 
     try:
-        pool.run(study.plan, [[]], deliver)  # start-up and compilation are not on the clock
         if any(trial.solver for trial in study.plan.trials):
             pool.compile_kernels()
+        pool.size = 1
+        pool.run(study.plan, [[]], deliver)  # start-up and compilation are not on the clock
         timer.start()
         pool.run(study.plan, Chunker(study.plan).pieces(sample), deliver)
     except RunError:
