@@ -26,18 +26,19 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
     # Cheap stand-ins steer the early steps. Only the problem itself is ever recorded.
     products, loss, refine = _roughened(problem), _flattened(problem.loss, point), False
     g = products.adjoint(point.gradient)
-    state = starting_state(point, g, _inflations(problem, g), reach)
+    inflations = [_inflation(problem, k, row) for k, row in enumerate(g[:, problem.first])]
+    state = starting_state(point, g, inflations, reach)
     checks = Checks(problem, fits, iterations)
     while True:
         x, penalty = problem.prox(state.z, state.steps)
-        u = products.residual(x)
+        u = problem.y - products.apply(x)
         value, v, outliers = loss(u)
         g = products.adjoint(v)
         if refine:  # a stand-in gave the last objectives, so they may be out of reach
             state.allow(value, penalty)
         accepted, is_near = advance(*state, x, g, u, v, outliers, value, penalty, reach)
         due = checks.due(state.residuals)
-        is_rough, is_flat = products is not problem, loss is not problem.loss
+        is_rough, is_flat = products.design is not problem.design, loss is not problem.loss
         if refine := is_rough and is_near:
             products = problem
         if is_flat and (due or checks.iteration == FLAT_STEPS):
@@ -57,21 +58,18 @@ def spectral_gradient(problem: Problem, fits: list[Progress], iterations: int) -
         if not (live := checks.live(due)):
             return
         if len(live) < len(problem):
-            is_rough, problem, rows = products is not problem, problem.take(live), np.array(live)
-            products = replace(problem, design=products.design) if is_rough else problem
+            problem, rows = problem.take(live), np.array(live)
             state, loss = State._make([field[rows] for field in state]), problem.loss
 
 
-def _inflations(problem: Problem, g: Array) -> list[float]:
+def _inflation(problem: Problem, k: int, g: Array) -> float:
     design = problem.design
     if isinstance(design, Identity) or design.n_labels >= 1.5 * design.size:
-        return [1.0] * len(g)
-    terms = [problem.nuclear.rough_limit] if problem.nuclear else []
-    terms += [problem.sparse.limit] if problem.sparse else []
-    shares = [
-        min([1.0, *(term(row, k) for term in terms)]) for k, row in enumerate(g[:, problem.first])
-    ]
-    return [min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0 for share in shares]
+        return 1.0
+    share = problem.nuclear.rough_limit(g, k) if problem.nuclear else 1.0
+    if problem.sparse:
+        share = min(share, problem.sparse.limit(g, k))
+    return min(max(FIRST_SHARE / share, 1.0), 1e8) if share > 0 else 1.0
 
 
 def _flattened(loss: SortedLoss, point: Point) -> SortedLoss:

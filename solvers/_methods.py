@@ -37,7 +37,7 @@ def _plan(problem: Problem) -> Iterator[tuple[Method, int]]:
     design = problem.design
     is_batch = len(problem) >= SMALLEST_BATCH
     if problem.can_restrict and (not is_batch or design.size > 1000):
-        yield _while_sparse, 200
+        yield partial(_one_by_one, working_set, until=_is_dense), 200
     design.check()
     is_large = design.n_labels * design.size >= 10**5  # so that splitting is dear
     if problem.can_restrict and is_batch and is_large and problem.loss.q == 2:
@@ -61,20 +61,20 @@ def _one_by_one(
     problem: Problem,
     fits: list[Progress],
     iterations: int,
+    until: Callable[[Progress], bool] | None = None,
 ) -> None:
+    """Leave the rest, if they make a batch, once a fit meets `until`."""
     for k, fit in enumerate(fits):
         if not fit.is_spent():
             method(problem if len(fits) == 1 else problem.take([k]), fit, iterations)
-
-
-def _while_sparse(problem: Problem, fits: list[Progress], iterations: int) -> None:
-    """Use working sets until one fit's support is so large that the rest do better as a batch."""
-    for k, fit in enumerate(fits):
-        if not fit.is_spent():
-            working_set(problem if len(fits) == 1 else problem.take([k]), fit, iterations)
-        point, row = fit.best
-        if len(fits) - k > SMALLEST_BATCH and 3 * np.count_nonzero(point.x[row]) > problem.width:
+        if until and len(fits) - k > SMALLEST_BATCH and until(fit):
             return
+
+
+def _is_dense(fit: Progress) -> bool:
+    """Whether the support is so large that like fits do better as a batch than on working sets."""
+    point, row = fit.best
+    return bool(3 * np.count_nonzero(point.x[row]) > point.x.shape[1])
 
 
 def _patience(problem: Problem) -> int:

@@ -139,7 +139,7 @@ class Problem:
         return labels + self.constant * x[:, -1:] if self.intercept else labels
 
     def residual(self, x: Array) -> Array:
-        return self.y - (self.design.apply(x) if self._only_term else self.apply(x))
+        return self.y - self.apply(x)
 
     def adjoint(self, v: Array) -> Array:
         g = self.design.adjoint(v)

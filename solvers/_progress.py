@@ -108,7 +108,6 @@ class Checks:
         self.fits, self._last, self.iteration = fits, iterations, 0
         self._before = {fit: fit.n_iter for fit in fits}
         self._triggers = [3 * fit.tol for fit in fits]
-        self._is_timed = fits[0].deadline < math.inf
         is_free = any(map(problem.is_free, range(len(fits))))
         self._period = FREE_CHECK_PERIOD if is_free else CHECK_PERIOD
         self._force_after(self._period)
@@ -117,7 +116,7 @@ class Checks:
         """Count one iteration, and return the rows to record now."""
         self.iteration += 1
         self._residuals: list[float] = residuals.tolist()
-        if self.iteration >= self._forced or (self._is_timed and self.fits[0].is_late()):
+        if self.iteration >= self._forced or self.fits[0].is_late():
             return list(range(len(self.fits)))
         are_due = [*map(operator.le, self._residuals, self._triggers)]
         # Dropping rows copies the batch, so a large one waits for a few more.

@@ -35,7 +35,7 @@ def forecast(study: Study, folder: Path, display: Display) -> None:
     display.say(f"  memory: about {size_text(max(study.worker_bytes, 10**6))} of data a worker")
     display.say(f"  report: {folder}")
     if missing.any():
-        seconds, complete = _pilot(study, missing)
+        seconds, complete = _pilot(study, missing, workers)
         workers = min(workers, int(missing.sum()))
         display.say(
             f"  expected time: {'about' if complete else 'more than'} "
@@ -43,11 +43,11 @@ def forecast(study: Study, folder: Path, display: Display) -> None:
         )
 
 
-def _pilot(study: Study, missing: NDArray[np.bool_]) -> tuple[float, bool]:
+def _pilot(study: Study, missing: NDArray[np.bool_], workers: int) -> tuple[float, bool]:
     """The seconds for all missing fits, from timing a few, and whether each kind was timed."""
     pace = np.full(missing.shape[1], np.inf)
     sample = missing & (missing.cumsum(axis=0) <= PILOT_REPLICATES)
-    pool, spent = Pool(count_workers(study)), [0.0]
+    pool, spent = Pool(workers), [0.0]
     timer = threading.Timer(PILOT_SECONDS, pool.close)
 
     def deliver(piece: Piece, rows: list[Row], seconds: float) -> None:
