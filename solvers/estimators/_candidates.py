@@ -9,10 +9,10 @@ import numpy as np
 from scipy import optimize
 
 from solvers import Fit, LowRankPlusSparse, SortedHuber, solve
-from solvers._arrays import Array, Mask
 from solvers.estimators._residuals import CAP, Noise, separate
 from solvers.estimators._sample import Model, Sample
 from solvers.estimators._structures import Evidence, Structure, count_clusters
+from solvers.estimators._types import Array, Mask
 
 MOST_REFITS = 8
 

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from solvers._arrays import Array
+from solvers.estimators._types import Array
 
 
 class Standardised(NamedTuple):

@@ -8,10 +8,10 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from solvers import Entries
-from solvers._arrays import Array
 from solvers.estimators._columns import RowModel, column_units
 from solvers.estimators._regressors import MatrixRegressor, SelfTuning
 from solvers.estimators._structures import LowRank, Sparse, Structure
+from solvers.estimators._types import Array
 
 
 class MatrixDecomposition(MatrixRegressor):

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers._arrays import Mask
 from solvers.estimators._candidates import Candidate, Fitter, Solved
 from solvers.estimators._residuals import CAP
 from solvers.estimators._sample import WILD
 from solvers.estimators._scores import Score
+from solvers.estimators._types import Mask
 
 TIED_FLOOR = 0.3  # the least noise scale for tied labels, which a constant would fit exactly
 MOST_STEPS = 40

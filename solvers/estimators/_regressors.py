@@ -7,12 +7,13 @@ import numpy as np
 from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils.validation import check_array, check_is_fitted, check_scalar, validate_data
 
-from solvers._arrays import Array
-from solvers._solve import MAX_ITER
 from solvers.estimators._features import standardise
 from solvers.estimators._sample import Sample
 from solvers.estimators._structures import LowRank, Sparse, Structure
 from solvers.estimators._tuning import Tuned, tune
+from solvers.estimators._types import Array
+
+MAX_ITER = 20_000
 
 
 class SelfTuning(BaseEstimator):  # type: ignore[misc]

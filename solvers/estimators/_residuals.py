@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from solvers._arrays import Array, Mask
+from solvers.estimators._types import Array, Mask
 
 FALSE_DISCOVERY_RATE = 0.01
 MAJORITY = 0.58

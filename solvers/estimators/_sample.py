@@ -11,8 +11,8 @@ from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from solvers import Design, Entries, as_design
-from solvers._arrays import Array, Mask
 from solvers.estimators._structures import Subspaces, Support
+from solvers.estimators._types import Array, Mask
 
 Model = Sequence[Support | Subspaces]
 WILD = 30.0  # a label this many spreads from the median is suspect before any fit

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from solvers._arrays import Array
 from solvers.estimators._candidates import Candidate, Fitter
 from solvers.estimators._residuals import CAP, separate
+from solvers.estimators._types import Array
 
 LUCK = 3.0  # about two standard deviations of what a degree of freedom gains by chance
 REFIT_BONUS = 2.0  # near ties go to the fit without shrinkage

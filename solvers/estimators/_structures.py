@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from solvers import L1, Nuclear, Slope
-from solvers._arrays import Array, Mask
+from solvers.estimators._types import Array, Mask
 
 Freedom = Callable[[float], float]
 CLEAR_OF_EDGE = 1.2  # a singular value this far beyond those of noise is signal

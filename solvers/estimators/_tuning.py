@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import KFold
 
-from solvers._arrays import Array, Mask
 from solvers.estimators._candidates import Candidate, Fitter
 from solvers.estimators._path import TIED_FLOOR, Choice, best_of, trusted_rows, walk
 from solvers.estimators._sample import WILD, Sample
 from solvers.estimators._scores import Score
 from solvers.estimators._structures import Structure, Support
+from solvers.estimators._types import Array, Mask
 
 EXACT = 1e-7  # noise below this share of the labels' spread counts as none
 WIDEST_UNPENALISED = 1000
