@@ -27,10 +27,10 @@ def run_study(
     A function or a class may stand wherever a law, a method, a metric or a `_target_` does.
     Methods and metrics given by a mapping are added to the study's; a list chooses them.
     """
+    from sim.config.figures import ReportError
     from sim.config.load import Loader
     from sim.config.overrides import Override, parse
     from sim.config.schema import GROUPS, LAWS
-    from sim.report.spec import ReportError
     from sim.run.display import Display
     from sim.run.runner import OUTPUTS, Runner, update_index
 

@@ -10,7 +10,7 @@ from sim.sources import Sources
 
 if TYPE_CHECKING:
     from sim.config.schema import Settings
-    from sim.report.spec import StudyInfo
+    from sim.info import StudyInfo
 
 
 def digest(*parts: Any) -> int:

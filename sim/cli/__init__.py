@@ -107,7 +107,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and little garbage, so collections would only slow them.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # spares a last one, slow once pandas is loaded
-    from sim.report.spec import ReportError
+    from sim.config.figures import ReportError
 
     before = signal.signal(signal.SIGTERM, _terminate)
     try:

@@ -15,8 +15,9 @@ from sim.config.load import Loader
 from sim.config.overrides import parse
 from sim.declare import Data, Parameter
 from sim.errors import ConfigError, unknown
+from sim.info import StudyInfo
 from sim.report.folder import FITS, read_study
-from sim.report.spec import SUCCEEDED, StudyInfo
+from sim.status import SUCCEEDED
 from sim.study import Label, Study
 
 

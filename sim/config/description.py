@@ -6,7 +6,7 @@ from typing import Any
 from sim.config.binding import Binding
 from sim.config.grid import Point
 from sim.config.schema import FACTORS, LAWS, TECHNICAL
-from sim.report.spec import LawInfo, MethodInfo
+from sim.info import LawInfo, MethodInfo
 
 NEEDS = {"a": "a", "rng": "rng", "y_clean": "oracle"}
 

@@ -13,13 +13,14 @@ from sim.config import fingerprint, schema
 from sim.config.binding import Binding, bind
 from sim.config.compose import compose
 from sim.config.description import Columns, describe_law, describe_method
+from sim.config.figures import with_displays
 from sim.config.files import SHIPPED, SUFFIXES, Library, shipped_studies
 from sim.config.grid import Point, cross
 from sim.config.overrides import Override, apply
 from sim.config.targets import Targets, evaluate
 from sim.declare import declared
 from sim.errors import ConfigError, NoEffect
-from sim.report.spec import ReportError, StudyInfo, check_figures, parse_figures
+from sim.info import MetricInfo, StudyInfo
 from sim.study import Label, Plan, Study, Trial, digest
 
 FIT_COLUMNS = ("method", "replicate", "status", "message", "gap", "n_iter", "seconds")
@@ -42,7 +43,8 @@ class Loader:
         built = self.build(name, _interpolate(config), command, touched, check_file=not rearranged)
         original = apply(self.library, composed, [])[0]
         spared = rearranged and original.get("figures") == config.get("figures")
-        built = _with_figures(built, spared)
+        info, notices = with_displays(built.info, spared)
+        built = dataclasses.replace(built, info=info, notices=notices)
 
         own = name in shipped_studies() and not file.is_relative_to(SHIPPED)
         if own:
@@ -87,8 +89,8 @@ class Loader:
             swept=columns.swept,
             fixed=columns.fixed,
             methods={m.name: describe_method(m, points) for m in groups["methods"]},
-            metrics={m.name: m.target.description for m in metrics}
-            | {"seconds": "Time of one fit, in seconds."},
+            metrics={m.name: MetricInfo(m.target.description) for m in metrics}
+            | {"seconds": MetricInfo("Time of one fit, in seconds.")},
             title=settings.title,
             aim=settings.aim,
             laws={law: describe_law(groups[law]) for law in schema.LAWS},
@@ -125,20 +127,6 @@ class Loader:
         return plan, tuple(labels), {name: list(by_key).index(c.key) for name, c in calls.items()}
 
 
-def _with_figures(study: Study, dispensable: bool) -> Study:
-    """Check the figures. If overrides may have taken a figure's factors, it is only left out."""
-    figures = parse_figures(study.info.config.get("figures"))
-    for name, figure in list(figures.items()):
-        try:
-            check_figures(dataclasses.replace(study.info, figures={name: figure}))
-        except ReportError as error:
-            if not dispensable:
-                raise
-            study.notices.append(f"{study.info.name}: a figure is left out. {error}")
-            del figures[name]
-    return dataclasses.replace(study, info=dataclasses.replace(study.info, figures=figures))
-
-
 def _resolved(
     config: dict[str, Any],
     factors: Mapping[str, list[Any]],
@@ -152,7 +140,9 @@ def _resolved(
         pinned = any(all(key in entry for entry in config[law].values()) for law in schema.LAWS)
         if key in columns.used and not pinned:
             values[key] = levels if len(levels) > 1 else levels[0]
-    return values | {key: config[key] for key in (*schema.GROUPS, "figures") if key in config}
+    return values | {
+        key: config[key] for key in (*schema.GROUPS, "figures", "tables") if key in config
+    }
 
 
 def _interpolate(config: dict[str, Any]) -> dict[str, Any]:

@@ -92,7 +92,7 @@ def apply(
         check_key(group, override.key)
         if group in GROUPS:
             touched += _apply_to_group(library, config[group], override)
-        elif rest and group != "figures":
+        elif rest and group not in ("figures", "tables"):
             raise ConfigError(f"{override.key}: {group} has no options")
         else:
             _assign(config, override.path, override)

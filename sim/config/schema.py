@@ -66,11 +66,11 @@ GROUPS = (*LAWS, "methods", "metrics")
 FACTORS = {field.name: field for field in fields(Factors)}
 STEPS = {field.name: field for field in fields(Steps)}
 SETTINGS = {field.name: field for field in fields(Settings)}
-KEYS = (*FACTORS, *SETTINGS, *GROUPS, "figures")
+KEYS = (*FACTORS, *SETTINGS, *GROUPS, "figures", "tables")
 # Factors of how a study is run. They get a column only when they are swept.
 TECHNICAL = ("tol", "max_iter", "seed", "redraw_truth")
 # Changing these leaves the experiment as it is.
-INCIDENTAL = ("title", "aim", "n_jobs", "scheduler", "out", "dry_run", "figures")
+INCIDENTAL = ("title", "aim", "n_jobs", "scheduler", "out", "dry_run", "figures", "tables")
 
 
 def check_key(key: str, where: str) -> None:

@@ -10,6 +10,8 @@ from typing import Any
 import pandas as pd
 from rich.console import RenderableType
 
+from sim.config.figures import FigureSpec, ReportError, check_figures
+from sim.info import StudyInfo
 from sim.report import captions, curves, figures, folder, pages, style, summary, tables
 from sim.report.cells import Cells, with_all_factors
 from sim.report.combine import merge
@@ -17,7 +19,6 @@ from sim.report.layout import Layout, lay_out
 from sim.report.overrides import apply_overrides
 from sim.report.pages import write_index
 from sim.report.provenance import provenance
-from sim.report.spec import FigureSpec, ReportError, StudyInfo, check_figures
 from sim.report.tables import Table
 from sim.report.terminal import short_table
 

@@ -2,13 +2,13 @@
 
 import math
 
+from sim.config.figures import NEEDS
 from sim.report.cells import Cells
 from sim.report.curves import Overlay
 from sim.report.labels import markup
 from sim.report.layout import Layout
 from sim.report.points import REPLICATES_IN_TAIL
 from sim.report.scales import choose_scales
-from sim.report.spec import NEEDS
 
 SHARED_TIME = "Fits that were solved together share the time of their batch."
 DOMINATED = "† One replicate more than doubles the mean."

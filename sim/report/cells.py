@@ -9,9 +9,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sim.info import StudyInfo, summary_metrics
 from sim.report import estimates
 from sim.report.estimates import Array, Estimator
-from sim.report.spec import SUCCEEDED, StudyInfo, summary_metrics
+from sim.status import SUCCEEDED
 
 Key = dict[str, Any]
 """A level for `method` and for each factor; None where the factor does not apply."""

@@ -6,7 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from sim.report.spec import FigureSpec, LawInfo, MethodInfo, StudyInfo
+from sim.config.figures import FigureSpec
+from sim.info import LawInfo, MethodInfo, StudyInfo
 
 Run = tuple[pd.DataFrame, StudyInfo, Mapping[str, Any]]
 _SUMMARY_COLUMNS = ("replicates",)

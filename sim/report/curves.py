@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from sim.config.figures import RateSpec, listed
+from sim.formula import Formula
 from sim.report.cells import Key, is_number, levels_of
 from sim.report.estimates import Array, student
-from sim.report.formula import Formula
 from sim.report.labels import Label, join, maths, number, symbol, text
 from sim.report.layout import Layout, within
 from sim.report.points import Point, matches
-from sim.report.spec import RateSpec, listed
 
 _STEPS = 80
 

@@ -8,7 +8,8 @@ from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any
 
-from sim.report.spec import FigureSpec, LawInfo, MethodInfo, RateSpec, ReportError, StudyInfo
+from sim.config.figures import FigureSpec, RateSpec, ReportError
+from sim.info import LawInfo, MethodInfo, MetricInfo, StudyInfo
 
 FORMAT = "huberlab-report"
 VERSION = 1
@@ -46,6 +47,10 @@ def read_study(folder: Path) -> StudyInfo:
             "config": manifest["config"],
             "laws": {name: LawInfo(**law) for name, law in study["laws"].items()},
             "methods": {name: MethodInfo(**method) for name, method in study["methods"].items()},
+            "metrics": {
+                name: MetricInfo(metric) if isinstance(metric, str) else MetricInfo(**metric)
+                for name, metric in study["metrics"].items()
+            },
             "figures": {
                 name: FigureSpec(**figure | {"rates": [RateSpec(**r) for r in figure["rates"]]})
                 for name, figure in study["figures"].items()

@@ -9,8 +9,9 @@ from typing import Any
 
 from matplotlib.mathtext import MathTextParser
 
+from sim.config.figures import FigureSpec
+from sim.info import StudyInfo
 from sim.report.cells import Key, is_number
-from sim.report.spec import FigureSpec, StudyInfo
 
 # factor: (what it is, TeX symbol, plain symbol)
 _FACTORS = {

@@ -8,10 +8,10 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
+from sim.config.figures import ROLES, TIED_TO_X, FigureSpec, listed
 from sim.report.cells import Cells, Key, is_number, levels_of
 from sim.report.labels import Names, number
 from sim.report.points import Point, matches, points_of
-from sim.report.spec import ROLES, TIED_TO_X, FigureSpec, listed
 
 MAX_PANELS = 24
 

@@ -8,7 +8,7 @@ from typing import Any
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
-from sim.report.spec import (
+from sim.config.figures import (
     ROLES,
     TIED_TO_X,
     FigureSpec,

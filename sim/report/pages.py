@@ -15,10 +15,11 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from sim.config.figures import NEEDS, FigureSpec, ReportError
+from sim.info import summary_metrics
 from sim.report import captions, folder, summary
 from sim.report.cells import Cells, is_number
 from sim.report.labels import Names, number
-from sim.report.spec import NEEDS, FigureSpec, ReportError, summary_metrics
 from sim.report.style import DPI
 from sim.report.tables import Table, spans
 

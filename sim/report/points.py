@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from sim.config.figures import QUANTILES, FigureSpec, listed
 from sim.report import estimates
 from sim.report.cells import Cells, Key, Measure
 from sim.report.estimates import Array
-from sim.report.spec import QUANTILES, FigureSpec, listed
 
 DELTAS = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 REPLICATES_IN_TAIL = 20

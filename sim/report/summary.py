@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sim.config.figures import QUANTILES
+from sim.info import summary_metrics
 from sim.report import estimates
 from sim.report.cells import Cells
-from sim.report.spec import QUANTILES, summary_metrics
 
 ALWAYS = ("mse", "rmse")
 _PAIRED = ["method", "baseline", "metric", "value", "mcse", "low", "high", "replicates", "failed"]

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sim.config.figures import NEEDS
 from sim.report import captions, estimates
 from sim.report.cells import Cells
 from sim.report.labels import Label, maths, rounded, text
 from sim.report.layout import Layout, Panel
 from sim.report.points import Point
-from sim.report.spec import NEEDS
 
 _LINE = 74  # characters that fit the text width of LaTeX's article class in \small
 

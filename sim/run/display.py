@@ -5,7 +5,7 @@ from contextlib import contextmanager
 
 from rich.console import Console
 
-from sim.report.spec import SUCCEEDED
+from sim.status import SUCCEEDED
 from sim.study import Row, Study
 
 SHOWN_PER_METHOD = 3

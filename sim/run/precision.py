@@ -4,8 +4,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sim.report.spec import SUCCEEDED
 from sim.run.results import Counts, Results
+from sim.status import SUCCEEDED
 from sim.study import Study
 
 MARGIN = 1.1  # so that a cell just short of the target does not creep up on it

@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from sim.info import StudyInfo
 from sim.report.folder import check_destination
-from sim.report.spec import StudyInfo
 from sim.run.chunks import Chunker
 from sim.run.display import Display, Failures
 from sim.run.pool import Pool

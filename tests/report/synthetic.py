@@ -5,7 +5,8 @@ from itertools import product
 import numpy as np
 import pandas as pd
 
-from sim.report.spec import LawInfo, MethodInfo, StudyInfo, parse_figures
+from sim.config.figures import parse_figures
+from sim.info import LawInfo, MethodInfo, MetricInfo, StudyInfo
 
 
 def make(swept, methods=("sorted_huber",), *, figures=None, replicates=20, mse=None, seed=0):
@@ -45,7 +46,10 @@ def make(swept, methods=("sorted_huber",), *, figures=None, replicates=20, mse=N
         swept=swept,
         fixed={name: level for name, level in {"n": 1000, "p": 100}.items() if name not in swept},
         methods={name: MethodInfo("A method.", {"A": 2}, ["sigma"]) for name in methods},
-        metrics={"squared_error": "Squared distance to the truth.", "seconds": "Time."},
+        metrics={
+            "squared_error": MetricInfo("Squared distance to the truth.", "lower"),
+            "seconds": MetricInfo("Time.", "lower"),
+        },
         laws={"noise": LawInfo("gaussian", "Standard normal.")},
         figures=parse_figures(figures),
         seed=seed,

@@ -9,13 +9,13 @@ import pytest
 import yaml
 from matplotlib.text import Text
 
+from sim.config.figures import FigureSpec, RateSpec, check_figures, parse_figures
+from sim.formula import Formula
 from sim.report import captions, curves, figures, style
 from sim.report.api import redraw_report, write_report
 from sim.report.cells import Cells, with_all_factors
-from sim.report.formula import Formula
 from sim.report.layout import lay_out
 from sim.report.scales import choose_scales
-from sim.report.spec import FigureSpec, RateSpec, check_figures, parse_figures
 from tests.report.synthetic import fail, make
 
 EPSILON = [0.0, 0.1, 0.2, 0.3]

@@ -12,10 +12,10 @@ import pandas as pd
 import pytest
 from rich.console import Console
 
+from sim.config.figures import ReportError
 from sim.report import folder
 from sim.report.api import combine_reports, redraw_report, result_table, write_index, write_report
 from sim.report.labels import markup, text
-from sim.report.spec import ReportError
 from tests.report.synthetic import fail, make
 
 SWEPT = {"epsilon": [0.0, 0.1]}

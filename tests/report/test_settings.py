@@ -4,14 +4,14 @@ import sys
 import pandas as pd
 import pytest
 
+from sim.config.figures import ReportError, check_figures, parse_figures
 from sim.report.api import redraw_report, write_report
 from sim.report.overrides import apply_overrides
-from sim.report.spec import ReportError, check_figures, parse_figures
 from tests.report.synthetic import make
 
 
 def test_the_spec_and_the_folder_import_nothing_heavy():
-    code = "import sys, sim.report.spec, sim.report.folder; print(*sys.modules)"
+    code = "import sys, sim.config.figures, sim.report.folder; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, check=True).stdout
     assert not {b"numpy", b"pandas", b"matplotlib"} & set(loaded.split())
 

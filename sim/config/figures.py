@@ -1,17 +1,18 @@
-"""What a report is made from: a study's figures and its description. Light to import."""
+"""A study's figures: their settings, read and checked before any work."""
 
 import difflib
 import math
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from typing import Any
 
 from omegaconf import OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
-from sim.report.formula import Formula
+from sim.errors import ConfigError
+from sim.formula import Formula
+from sim.info import StudyInfo, summary_metrics
 
-SUCCEEDED = ("converged", "fixed_steps", "ok")
 QUANTILES = {"median": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
 CHOICES = {
     "kind": ("lines", "difference", "quantiles", "heatmap"),
@@ -38,7 +39,7 @@ _STANDARD_FACTORS = (
 )
 
 
-class ReportError(ValueError):
+class ReportError(ConfigError):
     """A mistake in a figure's settings or in the choice of a folder. The message names it."""
 
 
@@ -93,60 +94,9 @@ class FigureSpec:
     notes: bool = True
 
 
-@dataclass(frozen=True)
-class LawInfo:
-    """A design, noise, contamination or truth, as the report describes it."""
-
-    name: str
-    description: str = ""
-    options: dict[str, Any] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class MethodInfo:
-    description: str = ""
-    options: dict[str, Any] = field(default_factory=dict)
-    needs: list[str] = field(default_factory=list)  # keys of NEEDS
-    label: str | None = None
-
-
-@dataclass(frozen=True)
-class StudyInfo:
-    """Everything about a run that its fits do not say. Values must be fit for JSON."""
-
-    name: str
-    swept: dict[str, list[Any]]  # each has a column in the fits, null where it does not apply
-    fixed: dict[str, Any]
-    methods: dict[str, MethodInfo]
-    metrics: dict[str, str]  # column of the fits: what it measures
-    title: str = ""
-    aim: str = ""
-    laws: dict[str, LawInfo] = field(default_factory=dict)
-    figures: dict[str, FigureSpec] = field(default_factory=dict)
-    seed: int | None = None
-    command: str = ""
-    config: dict[str, Any] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
-
-
 def listed(value: Any) -> list[Any]:
     """A setting that takes one value or several, as a list."""
     return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
-def summary_metrics(columns: Collection[str]) -> dict[str, tuple[str, bool]]:
-    """Each summary metric's column in the fits, and whether it is a root of that column.
-
-    `squared_error` gives `mse` and `rmse`; `squared_error_X` gives `mse_X` and `rmse_X`.
-    """
-    metrics: dict[str, tuple[str, bool]] = {}
-    for column in columns:
-        if column.startswith("squared_error"):
-            part = column.removeprefix("squared_error")
-            metrics |= {f"mse{part}": (column, False), f"rmse{part}": (column, True)}
-        else:
-            metrics[column] = (column, False)
-    return metrics
 
 
 def parse_figures(section: Mapping[str, Any] | None) -> dict[str, FigureSpec]:
@@ -243,3 +193,25 @@ def _check_values(key: str, figure: FigureSpec) -> None:
     for setting, holds, demand in rules:
         if not holds:
             raise ReportError(f"{key}.{setting}: {demand}")
+
+
+def shown_metrics(config: Mapping[str, Any]) -> set[str]:
+    """The summary metrics that a config's figures and tables name."""
+    return {figure.metric for figure in parse_figures(config.get("figures")).values()}
+
+
+def with_displays(study: StudyInfo, dispensable: bool) -> tuple[StudyInfo, list[str]]:
+    """The study with its config's figures and tables, checked, and notices about them.
+
+    `dispensable` says that overrides may have taken their factors, so one is only left out.
+    """
+    figures, notices = parse_figures(study.config.get("figures")), []
+    for name, figure in list(figures.items()):
+        try:
+            check_figures(replace(study, figures={name: figure}))
+        except ReportError as error:
+            if not dispensable:
+                raise
+            notices.append(f"{study.name}: a figure is left out. {error}")
+            del figures[name]
+    return replace(study, figures=figures), notices

@@ -1,30 +1,32 @@
-"""Formulas of the factors, as a figure's predicted rate is written."""
+"""Formulas of the factors: a factor's value, an axis or a predicted rate."""
 
 import ast
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-FUNCTIONS = ("sqrt", "log", "exp")
+FUNCTIONS = ("sqrt", "log", "exp", "log2", "log10", "floor", "ceil", "abs")
+OF_TWO = {"min": "minimum", "max": "maximum"}
 _OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.Pow, ast.USub)
 
 
 class Formula:
-    """Arithmetic on numbers, factors and the constants c, c0, c1 ..., which are to be fitted."""
+    """Arithmetic on numbers and factors. If `fitted`, c, c0, c1 ... are constants to be fitted."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, fitted: bool = True) -> None:
         try:
             self._tree = ast.parse(text.strip().replace("^", "**"), mode="eval")
         except SyntaxError:
             raise ValueError(f"{text!r} is not a formula") from None
         names = _names(self._tree.body)
-        self.constants = sorted(name for name in names if re.fullmatch(r"c\d?", name))
+        self.constants = sorted(name for name in names if fitted and re.fullmatch(r"c\d?", name))
         self.variables = sorted(names.difference(self.constants))
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
         import numpy as np
 
         functions = {name: getattr(np, name) for name in FUNCTIONS}
+        functions |= {name: getattr(np, own) for name, own in OF_TWO.items()}
         # _names has refused everything but arithmetic, so this runs no foreign code.
         code = compile(self._tree, "<rate>", "eval")
         with np.errstate(all="ignore"):
@@ -52,9 +54,11 @@ def _names(node: ast.expr) -> set[str]:
             return _names(left) | _names(right)
         case ast.Call(func=ast.Name(id=name), args=[argument], keywords=[]) if name in FUNCTIONS:
             return _names(argument)
+        case ast.Call(func=ast.Name(id=name), args=[left, right], keywords=[]) if name in OF_TWO:
+            return _names(left) | _names(right)
     raise ValueError(
         f"{ast.unparse(node)!r} is not allowed; use numbers, factors, + - * / ^ and "
-        + ", ".join(FUNCTIONS)
+        + ", ".join([*FUNCTIONS, *OF_TWO])
     )
 
 
@@ -65,8 +69,10 @@ def _tex(node: ast.expr, symbol: Callable[[str], str], binding: int = 0) -> str:
             return symbol(name)
         case ast.Call(func=ast.Name(id="sqrt"), args=[argument]):
             return rf"\sqrt{{{_tex(argument, symbol)}}}"
-        case ast.Call(func=ast.Name(id=name), args=[argument]):
-            return rf"\{name}({_tex(argument, symbol)})"
+        case ast.Call(func=ast.Name(id=name), args=arguments):
+            inner = ", ".join(_tex(argument, symbol) for argument in arguments)
+            named = rf"\{name}" if name in ("log", "exp", *OF_TWO) else rf"\mathrm{{{name}}}"
+            return f"{named}({inner})"
         case ast.BinOp(left=left, op=ast.Pow(), right=right):
             text, own = f"{{{_tex(left, symbol, 3)}}}^{{{_tex(right, symbol)}}}", 2
         case ast.BinOp(left=ast.UnaryOp(operand=left), op=ast.Div() | ast.Mult() as op):
