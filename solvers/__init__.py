@@ -2,11 +2,11 @@
 
 import numpy as _np
 
-from solvers._designs import Design, as_design
-from solvers._fixed_steps import fixed_steps
 from solvers._jit import clock
-from solvers._matrix_designs import Entries, Identity, MultiTask
-from solvers._model import (
+from solvers.designs import Design, Entries, Identity, MultiTask, as_design
+from solvers.fit import Fit
+from solvers.fixed_steps import fixed_steps
+from solvers.model import (
     L1,
     Huber,
     LeastSquares,
@@ -19,8 +19,7 @@ from solvers._model import (
     Task,
     sorted_weights,
 )
-from solvers._solve import ConvergenceWarning, solve, solve_many
-from solvers._tasks import Fit
+from solvers.solve import ConvergenceWarning, solve, solve_many
 
 __all__ = [
     "L1",

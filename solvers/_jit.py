@@ -12,8 +12,8 @@ from numba.core import event
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba's cache misses a change in a callee from another file. Every kernel calls those of
-# _kernels.py at most, so its checksum goes into the name under which each is cached.
-_CALLEES = zlib.crc32(Path(__file__).with_name("_kernels.py").read_bytes())
+# terms/kernels.py at most, so its checksum goes into the name under which each is cached.
+_CALLEES = zlib.crc32((Path(__file__).parent / "terms" / "kernels.py").read_bytes())
 _COMPILING = event.TimingListener()
 event.register("numba:compiler_lock", _COMPILING)
 

@@ -1,12 +1,10 @@
 """Every combination of design, loss and penalty against CVXPY."""
 
-from functools import partial
-
 import numpy as np
 import pytest
 
 import solvers as s
-from solvers import _methods
+from solvers.algorithms import plan
 from tests.solvers.instances import COMBINATIONS, LOSSES, make_instance, objective_at, optimum
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
@@ -15,6 +13,10 @@ pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 def name(combination):
     design, (loss, q), penalty = combination
     return f"{design}-{loss}{q}-{penalty}"
+
+
+def only(algorithm, monkeypatch):
+    monkeypatch.setattr(plan, "PLANS", {kind: [plan.Stage(algorithm)] for kind in plan.PLANS})
 
 
 def check_against_cvxpy(arguments, matrix, shape, intercept=False):
@@ -58,12 +60,12 @@ def test_both_bounds_at_once(loss):
 
 @pytest.mark.parametrize(
     "method",
-    [_methods.douglas_rachford, partial(_methods._one_by_one, _methods.newton_multipliers)],
+    [plan.douglas_rachford, plan.NEWTON.algorithm],
     ids=["splitting", "newton"],
 )
 @pytest.mark.parametrize("combination", COMBINATIONS[5::29], ids=name)
 def test_each_general_method_alone(combination, method, monkeypatch):
-    monkeypatch.setattr(_methods, "_plan", lambda problem: [(method, 5000)])
+    only(method, monkeypatch)
     check_against_cvxpy(*make_instance(*combination, seed=3), intercept=True)
 
 
@@ -130,6 +132,6 @@ def test_a_diverging_algorithm_certifies_nothing(combination, monkeypatch):
 
     arguments, _, _ = make_instance(*combination, seed=3)
     best = s.solve(*arguments).objective
-    monkeypatch.setattr(_methods, "_plan", lambda problem: [(diverge, 1)])
+    only(diverge, monkeypatch)
     (fit,) = s.solve_many(arguments[0], [arguments[1:]])
     assert fit.objective - fit.gap <= best * (1 + 1e-12)

@@ -8,8 +8,8 @@ from scipy.optimize import isotonic_regression
 from sklearn.linear_model import Lasso
 
 import solvers as s
-from solvers._nuclear import NuclearNorm
-from solvers._sorted import SortedLoss, SortedNorm
+from solvers.algorithms.warm_prox import WarmNuclearProx
+from solvers.terms import NuclearNorm, SortedL1, SortedLoss
 from tests.solvers.instances import MATRIX_DESIGNS, VECTOR_DESIGNS, make_design
 
 seeds = st.integers(0, 2**32)
@@ -46,7 +46,7 @@ def test_designs_agree_with_their_matrix(name):
 @given(seeds)
 def test_sorted_norm_agrees_with_isotonic_regression(seed):
     z, weights = awkward_vector(np.random.default_rng(seed))
-    norm, order = SortedNorm(weights[None]), np.argsort(-np.abs(z))
+    norm, order = SortedL1(weights[None]), np.argsort(-np.abs(z))
     sizes = np.abs(z[order])
     expected = isotonic_regression(sizes - 0.7 * weights, increasing=False).x.clip(0)
     (prox,), (value,) = norm.prox(z[None], np.array([0.7]))
@@ -55,7 +55,7 @@ def test_sorted_norm_agrees_with_isotonic_regression(seed):
     assert norm.prox(z[None], np.zeros(1))[1] == pytest.approx(sizes @ weights)
     if z.any():
         limit = min(1, (np.cumsum(weights) / np.cumsum(sizes)).min())
-        assert norm.limit(z, 0) == pytest.approx(limit)
+        assert norm.dual_scale(z, 0) == pytest.approx(limit)
 
 
 @quick
@@ -64,8 +64,8 @@ def test_loss_gradient_closes_the_fenchel_gap(seed, q):
     rng = np.random.default_rng(seed)
     u, weights = awkward_vector(rng)
     weights *= rng.choice([0.1, 1]) / np.sqrt(len(u))
-    loss = SortedLoss(SortedNorm(weights[None]), q, np.zeros(1))
-    (value,), (v,), (theta,) = loss(u[None])
+    loss = SortedLoss(SortedL1(weights[None]), q)
+    (value,), (v,), (theta,), _ = loss(u[None])
     assert np.all(np.cumsum(np.sort(np.abs(v))[::-1]) <= np.cumsum(weights) * (1 + 1e-10) + 1e-13)
     assert q == 2 or np.linalg.norm(v) <= 1 + 1e-10
     primal = np.linalg.norm(u - theta) ** q / q + np.sort(np.abs(theta))[::-1] @ weights
@@ -81,21 +81,22 @@ def test_nuclear_prox_agrees_with_the_svd(seed, level, cap):
     z = rng.normal(size=(d1, rank)) * rng.choice([1e-8, 1, 1], rank) @ rng.normal(size=(rank, d2))
     left, values, right = np.linalg.svd(z, full_matrices=False)
     kept = np.clip(values - level, 0, cap)
-    norm = NuclearNorm.of(z.shape, np.array([float(level)]), np.array([cap])).exactly()
-    prox, value = norm.prox(z.reshape(1, -1), np.ones(1))
-    np.testing.assert_allclose(prox.reshape(z.shape), (left * kept) @ right, atol=1e-10)
-    assert value[0] == pytest.approx(level * kept.sum(), abs=1e-10)
+    norm = NuclearNorm(z.shape, np.array([float(level)]), np.array([cap]))
+    for operator in (norm.prox, WarmNuclearProx(norm, exact=True)):
+        prox, value = operator(z.reshape(1, -1), np.ones(1))
+        np.testing.assert_allclose(prox.reshape(z.shape), (left * kept) @ right, atol=1e-10)
+        assert value[0] == pytest.approx(level * kept.sum(), abs=1e-10)
 
 
 @pytest.mark.parametrize("shape", [(3, 5), (5, 3)])
-def test_nuclear_stiffness_is_the_derivative(shape):
+def test_nuclear_envelope_hessian_is_the_derivative(shape):
     z = np.random.default_rng(1).normal(size=(1, 15))
     values = np.linalg.svd(z.reshape(shape), compute_uv=False)
-    norm, one = NuclearNorm.of(shape, values[1:2] - 0.2, np.array([0.3])).exactly(), np.ones(1)
+    norm, one = NuclearNorm(shape, values[1:2] - 0.2, np.array([0.3])), np.ones(1)
     slopes = [
         (norm.prox(z + h, one)[0] - norm.prox(z - h, one)[0])[0] / 2e-5 for h in 1e-5 * np.eye(15)
     ]
-    np.testing.assert_allclose(norm.stiffness(z, one), np.eye(15) - slopes, atol=1e-6)
+    np.testing.assert_allclose(norm.envelope_hessian(z, one), np.eye(15) - slopes, atol=1e-6)
 
 
 @pytest.mark.parametrize("q", [1, 2])

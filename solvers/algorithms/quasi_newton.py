@@ -11,14 +11,21 @@ from numpy.typing import NDArray
 
 from solvers._arrays import Array, Indices
 from solvers._jit import compiled, vectorised
-from solvers._kernels import dot, loss_rows, mean_weights, rank, split, workspace
+from solvers.terms.kernels import (
+    dot,
+    loss_rows,
+    mean_weights,
+    moreau_split,
+    sort_candidates,
+    workspace,
+)
 
-Single = NDArray[np.float32]
+Float32 = NDArray[np.float32]
 NEAR = 0.97  # a column this close to entering joins a set as well
 
 
 @vectorised
-def _combine(matrix: Single, weights: Single, out: Single) -> None:
+def _combine(matrix: Float32, weights: Float32, out: Float32) -> None:
     """Write the weighted sum of the matrix's rows, skipping zero weights, four rows a pass."""
     used, count = np.empty(weights.size, np.intp), 0
     for j in range(weights.size):
@@ -39,7 +46,7 @@ def _combine(matrix: Single, weights: Single, out: Single) -> None:
 
 @compiled
 def _minimise_model(
-    hessian: Single, scale: float, origin: Array, g: Array, w: Array, free: int, accuracy: float
+    hessian: Float32, scale: float, origin: Array, g: Array, w: Array, free: int, accuracy: float
 ) -> tuple[Array, Array, float]:
     """Minimise dᵀHd/2 − gᵀd + Ω(origin + d) by restarted FISTA with an adaptive step.
 
@@ -59,7 +66,7 @@ def _minimise_model(
         step = 1 / curvature
         for i in range(m):
             z[i] = new[i] = y[i] + step * (g[i] - hy[i])
-        split(z[free:], w, step, new[free:], dual[free:], floats, integers)
+        moreau_split(z[free:], w, step, new[free:], dual[free:], floats, integers)
         for i in range(m):
             singles[0, i] = (new[i] - origin[i]) * (scale / size)
         _combine(hessian, singles[0], singles[1])
@@ -87,7 +94,7 @@ def _minimise_model(
 
 
 @vectorised
-def _update(hessian: Single, scale: float, move: Array, change: Array, predicted: Array) -> float:
+def _update(hessian: Float32, scale: float, move: Array, change: Array, predicted: Array) -> float:
     """Apply a self-scaling BFGS update in place, and return the new scale."""
     bend, expected = dot(move, change), dot(move, predicted)
     if not expected > 0:
@@ -106,7 +113,7 @@ def _update(hessian: Single, scale: float, move: Array, change: Array, predicted
 
 
 @vectorised
-def _correlate(columns: Single, v: Single, out: Single) -> None:
+def _correlate(columns: Float32, v: Float32, out: Float32) -> None:
     """Write each row's product with v, two rows a pass."""
     for j in range(0, len(columns), 2):
         k = min(j + 1, len(columns) - 1)
@@ -118,7 +125,7 @@ def _correlate(columns: Single, v: Single, out: Single) -> None:
 
 
 @vectorised
-def _narrow(new: Array, old: Array, out: Single) -> float:
+def _narrow(new: Array, old: Array, out: Float32) -> float:
     """Write new − old on a scale of one, and return its true scale."""
     size = 1e-300
     for i in range(new.size):
@@ -130,10 +137,10 @@ def _narrow(new: Array, old: Array, out: Single) -> float:
 
 
 @compiled
-def descend(
-    columns: Single,
+def proximal_quasi_newton(
+    columns: Float32,
     length: float,
-    hessian: Single,
+    hessian: Float32,
     x: Array,
     u: Array,
     g: Array,
@@ -146,7 +153,7 @@ def descend(
 ) -> tuple[Array, float, int, bool]:
     """Minimise over these columns of X, given as rows, until no gradient is off by `accuracy`.
 
-    Return x, its penalty, the iterations used, and whether the method is coping.
+    Return x, its penalty, the iterations used, and whether the method is progressing.
     """
     m, n = columns.shape
     zero, scales = np.empty(1), np.empty(1)
@@ -155,7 +162,7 @@ def descend(
     values, v, theta = loss_rows(u, loss_weights, q, zero, scales)
     move, change, singles = np.empty(m), np.empty(m), np.empty((2, max(m, n)), np.float32)
     spare = move[free:], change[free:], floats, integers
-    penalty, _ = split(x[free:], w, 0.0, *spare)  # a prox of no length gives the norm
+    penalty, _ = moreau_split(x[free:], w, 0.0, *spare)  # a prox of no length gives the norm
     objective = values[0] + penalty
     scale = length * length * mean_weights(u[0], v[0], theta[0])[0]
     error, misfit = 0.0, 0.1 if q == 1 or dot(theta[0], theta[0]) > 0 else 0.0
@@ -175,7 +182,7 @@ def descend(
             for i in range(n):
                 new_u[0, i] = u[0, i] - share * size * long[i]
             values, new_v, _ = loss_rows(new_u, loss_weights, q, zero, scales)
-            cost, _ = split(new_x[free:], w, 0.0, *spare)
+            cost, _ = moreau_split(new_x[free:], w, 0.0, *spare)
             # The loss's change is known only to single precision.
             if values[0] + cost <= objective * (1 + 1e-14) + 1e-7 * share * size * force:
                 break
@@ -202,7 +209,7 @@ def descend(
 
 
 @compiled
-def newcomers(g: Array, w: Array, chosen: Indices, room: int) -> tuple[Indices, int]:
+def entering_columns(g: Array, w: Array, chosen: Indices, room: int) -> tuple[Indices, int]:
     """Return up to `room` columns beyond `chosen` whose gradient is near its weight, best first.
 
     Also count all the columns beyond `chosen` whose gradient exceeds it.
@@ -211,7 +218,7 @@ def newcomers(g: Array, w: Array, chosen: Indices, room: int) -> tuple[Indices, 
     taken = np.zeros(g.size, np.bool_)
     for j in chosen:
         taken[j] = True
-    ranked, new = rank(g, w, NEAR, floats, integers), np.empty(room, np.intp)
+    ranked, new = sort_candidates(g, w, NEAR, floats, integers), np.empty(room, np.intp)
     count = violators = 0
     for i in range(ranked):
         j = integers[0, i]

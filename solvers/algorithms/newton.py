@@ -13,19 +13,19 @@ from functools import partial
 import numpy as np
 
 from solvers._arrays import Array, Indices
-from solvers._problem import Problem, stacked
-from solvers._progress import Progress
+from solvers.core.problem import Problem, stacked
+from solvers.core.stopping import Progress
 
 LARGEST_HESSIAN = 1600
 LARGEST_UNRESTRICTED = 150
 LARGEST_MATRIX = 5 * 10**7
-FIRST_BOOST, LAST_BOOST, BOOST_GROWTH = 10.0, 1e6, 5.0
+FIRST_RHO, LAST_RHO, RHO_GROWTH = 10.0, 1e6, 5.0
 LONGEST_SUBPROBLEM = 40
 PATIENCE = 30  # subproblems without progress
 
 
 def suits_newton(problem: Problem) -> bool:
-    return problem.can_restrict or _is_small(problem)
+    return problem.is_sparse_regression or _is_small(problem)
 
 
 @dataclass
@@ -38,12 +38,14 @@ class _Lagrangian:
     smoothing: Array
     step: Array
     damping: Array
+    scale: Array | None = None  # the loss's at the last call
 
     def duals(self, x: Array, u: Array) -> tuple[list[Array], list[tuple[Array, Array]]]:
         """Return the multipliers that x implies, and each term's prox."""
-        _, v, _ = self.problem.loss(u + self.smoothing * self.multipliers[0], self.smoothing)
+        shifted = u + self.smoothing * self.multipliers[0]
+        _, v, _, self.scale = self.problem.loss(shifted, self.smoothing, self.scale)
         duals, proxes = [v], []
-        for (at, term), multiplier in zip(self.problem.terms(), self.multipliers[1:], strict=True):
+        for (at, term), multiplier in zip(self.problem.terms, self.multipliers[1:], strict=True):
             target = x[:, at] + self.step * multiplier
             proxes.append(term.prox(target, self.step))
             duals.append((target - proxes[-1][0]) / self.step)
@@ -51,7 +53,7 @@ class _Lagrangian:
 
     def penalty_gradient(self, x: Array, duals: list[Array]) -> Array:
         gradient = self.damping * (x - self.centre)
-        for (at, _), dual in zip(self.problem.terms(), duals[1:], strict=True):
+        for (at, _), dual in zip(self.problem.terms, duals[1:], strict=True):
             gradient[:, at] += dual
         return gradient
 
@@ -62,11 +64,9 @@ class _Lagrangian:
 
     def hessian(self, x: Array, u: Array, matrix: Array) -> Array:
         shifted = u + self.smoothing * self.multipliers[0]
-        hessian = self.problem.loss.curvature(shifted, self.smoothing, matrix)
-        for (at, term), multiplier in zip(self.problem.terms(), self.multipliers[1:], strict=True):
-            hessian[at, at] += (
-                term.stiffness(x[:, at] + self.step * multiplier, self.step) / self.step
-            )
+        hessian = self.problem.loss.envelope_hessian(shifted, self.smoothing, matrix)
+        for (at, term), multiplier in zip(self.problem.terms, self.multipliers[1:], strict=True):
+            hessian[at, at] += term.envelope_hessian(x[:, at] + self.step * multiplier, self.step)
         return hessian + np.diag(self.damping + 1e-14 * np.diag(hessian))
 
     def travel(self, x: Array, duals: list[Array]) -> tuple[float, float]:
@@ -76,15 +76,14 @@ class _Lagrangian:
         return float(primal), float(self.smoothing[0] * moves[0] + self.step[0] * sum(moves[1:]))
 
 
-def newton_multipliers(problem: Problem, progress: Progress, iterations: int) -> None:
+def semismooth_newton(problem: Problem, progress: Progress, iterations: int) -> None:
     """Advance a batch of one."""
-    problem = problem.with_exact_prox()
     point, v, size = stacked([progress.best]), progress.dual[None], problem.design.size
     x, g = point.x.copy(), problem.adjoint(v)
     multipliers = problem.multipliers(g)
-    restrict = problem.can_restrict and size > LARGEST_UNRESTRICTED
+    restrict = problem.is_sparse_regression and size > LARGEST_UNRESTRICTED
     columns, sub, matrix = np.arange(0 if restrict else size), problem, None
-    boost, last = FIRST_BOOST, progress.n_iter + iterations
+    rho, last = FIRST_RHO, progress.n_iter + iterations
     costs, gaps = (point.objective[0], point.penalty[0]), []
     while True:
         if restrict:
@@ -96,7 +95,7 @@ def newton_multipliers(problem: Problem, progress: Progress, iterations: int) ->
             matrix = np.ascontiguousarray(sub.apply(np.eye(sub.width)).T)
         places = np.append(columns, np.arange(size, problem.width))
         guess = [v, *(each[:, columns] for each in multipliers)]
-        lagrangian, top = _subproblem(sub, matrix, x[:, places], guess, boost, *costs)
+        lagrangian, top = _subproblem(sub, matrix, x[:, places], guess, rho, *costs)
         try:
             found, u, settled = _minimise(lagrangian, matrix, progress.advance)
         except np.linalg.LinAlgError:  # the Hessian has overflowed, so leave the fit to others
@@ -109,12 +108,12 @@ def newton_multipliers(problem: Problem, progress: Progress, iterations: int) ->
         for multiplier, dual in zip(multipliers, duals, strict=True):
             multiplier[:, columns] = dual
         point, g = problem.evaluate(feasible, penalty), problem.adjoint(v)
-        box_part = duals[1][0] if problem.box else None
+        box_part = problem.box_part([dual[0] for dual in duals])
         done = progress.record(problem, point, 0, v[0], g[0], box_part)
         # The prox zeroes the tiny coefficients that columns in huge units need; x has them.
         raw = problem.evaluate(*problem.prox(x, np.zeros(1)))
         costs = min(costs, *((each.objective[0], each.penalty[0]) for each in (point, raw)))
-        if not done and boost >= top / 2:
+        if not done and rho >= top / 2:
             done = progress.record(problem, raw, 0, v[0], g[0], box_part)
         gaps.append(progress.objective - progress.lower)
         stalled = len(gaps) > PATIENCE and gaps[-1] > 0.9 * gaps[-PATIENCE]
@@ -122,11 +121,11 @@ def newton_multipliers(problem: Problem, progress: Progress, iterations: int) ->
             return
         primal_travel, dual_travel = lagrangian.travel(found, [v, *duals])
         if not settled:
-            boost = max(boost / 2, FIRST_BOOST)
-        elif boost < top or dual_travel > 100 * primal_travel:
-            boost = min(boost * BOOST_GROWTH, top if boost < top else 1000 * top)
+            rho = max(rho / 2, FIRST_RHO)
+        elif rho < top or dual_travel > 100 * primal_travel:
+            rho = min(rho * RHO_GROWTH, top if rho < top else 1000 * top)
         elif primal_travel > 100 * dual_travel:
-            boost = max(boost / BOOST_GROWTH, top)
+            rho = max(rho / RHO_GROWTH, top)
 
 
 def _subproblem(
@@ -134,21 +133,21 @@ def _subproblem(
     matrix: Array,
     x: Array,
     multipliers: list[Array],
-    boost: float,
+    rho: float,
     objective: float,
     penalty: float,
 ) -> tuple[_Lagrangian, float]:
-    """Weigh each envelope by `boost` times its term's own scale.
+    """Weigh each envelope by `rho` times its term's own scale.
 
-    Also return the largest boost at which the Hessian can still be solved accurately.
+    Also return the largest rho at which the Hessian can still be solved accurately.
     """
     labels, squares = float(np.vdot(problem.y, problem.y)), np.sum(matrix**2, axis=0)
-    size = float(np.sum(x[:, : problem.last.stop] ** 2)) or labels / problem.curvature
+    size = float(np.sum(x[:, : problem.last.stop] ** 2)) or labels / problem.column_square
     pull = max(math.sqrt(size * np.sum(each**2)) for each in multipliers[1:])
     cost = min(max(penalty, pull, 1e-8 * objective), objective)
-    smoothing, step = np.array([labels / objective]) / boost, np.array([size / cost]) / boost
-    damping = np.where(squares > 0, squares, problem.curvature) * cost / (10 * boost * labels)
-    top = LAST_BOOST * math.sqrt(cost / objective)
+    smoothing, step = np.array([labels / objective]) / rho, np.array([size / cost]) / rho
+    damping = np.where(squares > 0, squares, problem.column_square) * cost / (10 * rho * labels)
+    top = LAST_RHO * math.sqrt(cost / objective)
     return _Lagrangian(problem, x, multipliers, smoothing, step, damping), top
 
 

@@ -11,19 +11,20 @@ import numpy as np
 
 from solvers._arrays import Array
 from solvers._jit import compiled, vectorised
-from solvers._kernels import mean_weights
-from solvers._problem import Point
+from solvers.core.problem import Iterate
+from solvers.terms.kernels import mean_weights
 
 MEMORY = 8
 LARGEST_GROWTH = 10.0
-DEFLATION, SETTLED = 4.0, 0.1  # the inflation falls by this factor at this residual
+CONTINUATION_DROP, SETTLED = 4.0, 0.1  # the level falls by this factor at this residual
 CONJUGATE = 0.3  # the residual from which the problem is taken for a quadratic one
 # Single precision serves until a move, relative to x, or a residual is this small.
-ROUGH_MOVE, ROUGH_RESIDUAL = 5e-7, 3e-5
+FLOAT32_MOVE, FLOAT32_RESIDUAL = 5e-7, 3e-5
 
-# The columns of `State.numbers`. NATURAL is the step that the loss's curvature suggests, AGE counts
+# The columns of `State.numbers`. CONTINUATION multiplies the level.
+# NATURAL is the step that the loss's curvature suggests, AGE counts
 # the moves that are remembered, and BEND is MOVE·R_DROP. The last objectives come at the end.
-STEP, NATURAL, INFLATION, PENALTY, AGE, BEND, RECENT = range(7)
+STEP, NATURAL, CONTINUATION, PENALTY, AGE, BEND, RECENT = range(7)
 # The rows of `State.vectors`. G is minus the loss's gradient, and R is G less a subgradient of the
 # penalty. The last move of X follows, with what it took off each.
 X, G, R, MOVE, G_DROP, R_DROP = range(6)
@@ -46,26 +47,26 @@ class State(NamedTuple):
 
     def allow(self, loss: Array, penalty: Array) -> None:
         """Make sure that a trial point with this loss and penalty is accepted."""
-        self.numbers[:, -1] = 1.001 * (loss + self.numbers[:, INFLATION] * penalty)
+        self.numbers[:, -1] = 1.001 * (loss + self.numbers[:, CONTINUATION] * penalty)
 
 
-def starting_state(point: Point, g: Array, inflations: list[float], reach: float) -> State:
+def starting_state(point: Iterate, g: Array, continuations: list[float], reach: float) -> State:
     """`reach` is the step that suits least squares."""
     rows = []
-    starts = zip(inflations, point.penalty.tolist(), point.objective.tolist(), strict=True)
-    for k, (inflation, penalty, objective) in enumerate(starts):
-        step = reach / _stiffness(point.u[k], point.gradient[k], point.outliers[k])
-        recent = [objective + (inflation - 1) * penalty] * MEMORY
-        rows.append([step, step, inflation, penalty, 0.0, 0.0, *recent])
+    starts = zip(continuations, point.penalty.tolist(), point.objective.tolist(), strict=True)
+    for k, (continuation, penalty, objective) in enumerate(starts):
+        step = reach / _mean_curvature(point.u[k], point.gradient[k], point.outliers[k])
+        recent = [objective + (continuation - 1) * penalty] * MEMORY
+        rows.append([step, step, continuation, penalty, 0.0, 0.0, *recent])
     numbers = np.array(rows)
-    z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, INFLATION]
+    z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, CONTINUATION]
     vectors = np.zeros((len(g), 6, g.shape[1]))
     vectors[:, X], vectors[:, G] = point.x, g
     return State(vectors, numbers, z, steps, np.ones(len(g)))
 
 
 @compiled
-def _stiffness(u: Array, v: Array, outliers: Array) -> float:
+def _mean_curvature(u: Array, v: Array, outliers: Array) -> float:
     """Estimate the loss's mean curvature from the inliers, or from all labels if those are few."""
     everywhere, inliers = mean_weights(u, v, outliers)
     return max(inliers, everywhere / 4)
@@ -113,7 +114,7 @@ def advance(
             old_slope += old_move * r
         for j in range(RECENT, own.size):
             highest = max(highest, own[j])
-        value = loss[k] + own[INFLATION] * penalty[k]
+        value = loss[k] + own[CONTINUATION] * penalty[k]
         accepted = value <= highest * (1 + 1e-14) - 1e-4 * square * inverse
         longest = own[STEP] * ((LARGEST_GROWTH if square > 0 else 1.0) if accepted else 1 / 3)
         step = max(min(square / secant, longest) if secant > 0 else longest, 1e-280)
@@ -123,7 +124,7 @@ def advance(
             for i in range(x.size):
                 target[i] = past[X, i] + step * past[G, i]
         else:
-            natural = reach / _stiffness(u[k], v[k], outliers[k]) if is_far else own[NATURAL]
+            natural = reach / _mean_curvature(u[k], v[k], outliers[k]) if is_far else own[NATURAL]
             if natural < 0.9 * own[NATURAL]:  # the secant lags behind a loss that stiffens
                 step = min(step, natural)
             # While x still moves, a prox that is only searched for may be off as well.
@@ -144,16 +145,16 @@ def advance(
                 )
                 past[MOVE, i], past[G_DROP, i], past[R_DROP, i] = move, drop, past[R, i] - r
                 past[X, i], past[G, i], past[R, i] = place, force, r
-            deflate = own[INFLATION] > 1 and residual < SETTLED
-            if deflate:
-                own[INFLATION], age = max(own[INFLATION] / DEFLATION, 1.0), 0.0
-                value = loss[k] + own[INFLATION] * penalty[k]
-            elif own[INFLATION] == 1:
+            lowers = own[CONTINUATION] > 1 and residual < SETTLED
+            if lowers:
+                own[CONTINUATION], age = max(own[CONTINUATION] / CONTINUATION_DROP, 1.0), 0.0
+                value = loss[k] + own[CONTINUATION] * penalty[k]
+            elif own[CONTINUATION] == 1:
                 residuals[k] = residual
             for j in range(RECENT, own.size - 1):
-                own[j] = value if deflate else own[j + 1]
+                own[j] = value if lowers else own[j + 1]
             own[-1], own[PENALTY], own[NATURAL] = value, penalty[k], natural
             own[AGE], own[BEND] = age, bend
-        own[STEP], steps[k] = step, step * own[INFLATION]
-        is_near |= residuals[k] < ROUGH_RESIDUAL or not square >= ROUGH_MOVE**2 * length
+        own[STEP], steps[k] = step, step * own[CONTINUATION]
+        is_near |= residuals[k] < FLOAT32_RESIDUAL or not square >= FLOAT32_MOVE**2 * length
     return all_accepted, is_near

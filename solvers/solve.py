@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from solvers._arrays import Array, check_level
-from solvers._designs import centred, unchecked_design
 from solvers._jit import clock
-from solvers._methods import advance
-from solvers._model import Loss, Penalty, Task
-from solvers._outliers import Pull, pull_in
-from solvers._problem import Problem, Row, stacked
-from solvers._progress import Progress
-from solvers._tasks import Fit, as_fit, batches, starting_point
+from solvers.algorithms.plan import advance
+from solvers.core.batching import as_fit, batches, starting_point
+from solvers.core.huge_outliers import OutlierShift, pull_in
+from solvers.core.problem import IterateRow, Problem, stacked
+from solvers.core.stopping import Progress
+from solvers.designs import centred, unchecked_design
+from solvers.fit import Fit
+from solvers.model import Loss, Penalty, Task
 
 MAX_ITER = 20_000
 
@@ -112,7 +113,7 @@ def _solve_batch(
     """Solve a batch, with huge outliers pulled in, in as many rounds as that takes."""
     point = starting_point(problem, start)
     fits: dict[int, Fit] = {}
-    pulls = {place: Pull(value) for place, value in enumerate(point.objective.tolist())}
+    pulls = {place: OutlierShift(value) for place, value in enumerate(point.objective.tolist())}
     while True:
         pulled, point = pull_in(problem, point, list(pulls.values()))
         batch = [
@@ -120,7 +121,7 @@ def _solve_batch(
             for k, pull in enumerate(pulls.values())
         ]
         advance(pulled, batch)
-        again: dict[int, Row] = {}
+        again: dict[int, IterateRow] = {}
         for k, (place, progress) in enumerate(zip(list(pulls), batch, strict=True)):
             (best, i), lower, stands = pulls[place].undo(problem, k, progress)
             status = "timeout" if progress.is_late() else "max_iter"

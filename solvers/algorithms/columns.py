@@ -1,21 +1,28 @@
-"""The columns of a working set, and the Hessian that they suggest."""
+"""The columns of a working set, and their Gram matrix."""
 
 import numpy as np
 
 from solvers._arrays import Array, Indices
-from solvers._designs import Explicit
 from solvers._jit import vectorised
-from solvers._kernels import unsigned
-from solvers._problem import Problem
-from solvers._quasi_newton import Single
+from solvers.algorithms.quasi_newton import Float32
+from solvers.core.problem import Problem
+from solvers.designs import Explicit
+from solvers.terms.kernels import unsigned
 
 LARGEST_SET = 3000
-SAMPLE = 40  # the first columns, which show whether the design is correlated
-TALL = 6  # labels per column, from which uncorrelated columns are nearly orthogonal
 TILE = 64  # rows that are read together, to turn a row-major matrix within the cache
 
 
-class Columns:
+def column_capacity(problem: Problem) -> int:
+    """Return how many columns may be copied, which must be few beside a large design."""
+    assert isinstance(problem.design, Explicit)
+    n, p = problem.design.n_labels, problem.design.size
+    capacity = min(p, LARGEST_SET, max(p // 3, 2**22 // n), max(2**27 // n, 16))
+    # Dense copies of a sparse design's columns soon cost more than passes over all of it.
+    return min(capacity, max(4 * int(problem.design.values.size) // n, 300))
+
+
+class ColumnSet:
     """The intercept's column and the chosen ones.
 
     `singles` holds them as rows in single precision, divided by `length` to keep them in its range.
@@ -25,16 +32,11 @@ class Columns:
         assert isinstance(problem.design, Explicit)
         n, p, values = problem.design.n_labels, problem.design.size, problem.design.values
         self.problem, self.design, self.free = problem, problem.design, int(problem.intercept)
-        # The copies must stay well under the size of a large design.
-        self.capacity = min(p, LARGEST_SET, max(p // 3, 2**22 // n), max(2**27 // n, 16))
-        # Dense copies of a sparse design's columns soon cost more than passes over all of it.
-        self.capacity = min(self.capacity, max(4 * values.size // n, 300))
+        self.capacity = column_capacity(problem)
         self._singles = np.empty((self.capacity + self.free, n), np.float32)
         self._gram = np.empty((0, 0), np.float32)  # of the first rows
-        self._squares = np.empty(0, np.float32)  # of their lengths
         self.singles, self.length = self._singles[: self.free], 0.0
         self.places = np.arange(p, p + self.free)  # of each row's coefficient in x
-        self.are_correlated: bool | None = None
         if self.design.is_dense:
             flat = values.ravel("K")
             flat.setflags(write=False)  # or numba would compile for both kinds
@@ -65,30 +67,9 @@ class Columns:
         _subtract(*self._layout, support, x[0], u[0])
         return u
 
-    def hessian(self) -> tuple[Single, bool]:
-        """Return the Gram matrix of `singles`, or only part of it, and whether it is whole.
-
-        Nearly orthogonal columns keep only their diagonal, if the rest would cost many steps.
-        """
-        (size, n), known = self.singles.shape, len(self._gram)
-        if n < TALL * size or size**2 - known**2 < 90 * size or self._test_correlation():
-            self._extend_gram(size)
-            return self._gram.copy(), True
-        new = self.singles[len(self._squares) :]
-        self._squares = np.concatenate([self._squares, np.vecdot(new, new)])
-        known, hessian = len(self._gram), np.diag(self._squares)
-        hessian[:known, :known] = self._gram
-        return hessian, False
-
-    def _test_correlation(self) -> bool:
-        if self.are_correlated is None:
-            self._extend_gram(max(len(self._gram), SAMPLE))
-            lengths, known = np.sqrt(self._gram.diagonal()), len(self._gram)
-            overlap = np.sum((self._gram / lengths / lengths[:, None]) ** 2) / known - 1
-            self.are_correlated = not overlap < 1.5 * known / self.design.n_labels + 0.03
-        return self.are_correlated
-
-    def _extend_gram(self, size: int) -> None:
+    def gram(self) -> Float32:
+        """Return the Gram matrix of `singles`."""
+        size = len(self.singles)
         known = len(self._gram)
         if size > known:
             gram, new = np.empty((size, size), np.float32), self.singles[known:size]
@@ -98,10 +79,11 @@ class Columns:
                 gram[:known, :known] = self._gram
                 gram[known:, :known], gram[:known, known:] = cross, cross.T
             self._gram = gram
+        return self._gram
 
 
 @vectorised
-def _copy(flat: Array, down: int, across: int, which: Indices, factor: float, out: Single) -> None:
+def _copy(flat: Array, down: int, across: int, which: Indices, factor: float, out: Float32) -> None:
     """Write multiples of a matrix's columns as rows. Its strides are `down` and `across`."""
     n = out.shape[1]
     tile = n if down == 1 else TILE

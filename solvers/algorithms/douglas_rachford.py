@@ -5,15 +5,14 @@ factorisation of the design serves the whole batch. Nothing has to be smooth, so
 max-norm bound and q = 1 at an exact fit, and the design's conditioning matters little.
 """
 
-from itertools import accumulate, pairwise
-
 import numpy as np
 
-from solvers._anderson import History, accelerate
 from solvers._arrays import Array, divide, lengths
-from solvers._metric import Metric
-from solvers._problem import Problem, stacked
-from solvers._progress import Checks, Progress
+from solvers.algorithms.anderson import History, accelerate
+from solvers.algorithms.consensus import Consensus
+from solvers.algorithms.warm_prox import WarmNuclearProx
+from solvers.core.problem import Problem, stacked
+from solvers.core.stopping import GapSchedule, Progress
 
 RELAXATION = 1.6
 # ρ is rebalanced at the end of each epoch. Epochs lengthen, so that the iteration settles.
@@ -22,61 +21,62 @@ SMALLEST_CHANGE, LARGEST_CHANGE = 2.0, 6.0
 
 
 def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) -> None:
-    terms, is_split = [term for _, term in problem.terms()], not problem.loss.is_quadratic
-    sizes = [is_split * problem.design.n_labels] + [problem.design.size] * len(terms)
-    segments = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
-    rho, last_primal, last_dual = _start(problem, fits, segments[0])
-    metric, floor = Metric(problem, rho, sizes), 1e-9 * rho
-    z = last_primal + last_dual / metric.root**2
-    history, checks = History.empty(*z.shape), Checks(problem, fits, iterations)
+    is_split, scale = not problem.loss.is_quadratic, None
+    rho, last_primal, last_dual = _start(problem, fits)
+    consensus, floor = Consensus(problem, rho), 1e-9 * rho
+    nuclear = WarmNuclearProx(problem.nuclear) if problem.nuclear else None
+    copies, operators = consensus.copies, problem.proxes(nuclear)
+    z = last_primal + last_dual / consensus.root**2
+    history, schedule = History.empty(*z.shape), GapSchedule(problem, fits, iterations)
     epoch_end, epoch = 2.0, FIRST_EPOCH
     # Residuals are relative to the dual, of which least squares keeps its part out of sight.
     unseen = 1e-300 if is_split else 1e-300 + 1e-4 * float(lengths(problem.y).min())
     while True:
-        u, steps = z[:, segments[0]], metric.steps
+        u, steps = z[:, copies[0]], consensus.steps
         if is_split:
-            _, v, _ = problem.loss(u, steps[0])
+            _, v, _, scale = problem.loss(u, steps[0], scale)
             u = u - v * steps[0, :, None]
-        proxes = [term.prox(z[:, segments[j]], steps[j]) for j, term in enumerate(terms, 1)]
+        proxes = [prox(z[:, copies[j]], steps[j]) for j, prox in enumerate(operators, 1)]
         primal = np.concatenate([u, *[x for x, _ in proxes]], axis=1)
         offset = z - primal
-        reflected = primal - offset
-        x, u = metric.project([reflected[:, at] for at in segments])
-        step = _copies(problem, x, u)
+        x, u = consensus.project(primal - offset)
+        step = _copied(problem, x, u)
         step -= primal
         step *= RELAXATION
-        accelerate(z, step, metric.root, *history)
-        offset *= metric.root
+        accelerate(z, step, consensus.root, *history)
+        offset *= consensus.root
 
         live = None
-        if due := checks.due(history.length / (lengths(offset) + unseen)):
+        if due := schedule.due(history.length / (lengths(offset) + unseen)):
             point = problem.evaluate(*problem.assemble(proxes, x[:, problem.last.stop :]))
             v = v if is_split else problem.residual(x)
             g = problem.adjoint(v)
             for k in due:
-                part = offset[k, segments[2]] * metric.root[k, segments[2]] if problem.box else None
-                checks.fits[k].record(problem, point, k, v[k], g[k], part)
-            if not (live := checks.live(due)):
+                dual = offset[k] * consensus.root[k]
+                part = problem.box_part([dual[at] for at in copies[1:]])
+                schedule.fits[k].record(problem, point, k, v[k], g[k], part)
+            if not (live := schedule.live(due)):
                 return
-        if checks.iteration >= epoch_end:
+        if schedule.iteration >= epoch_end:
             epoch_end, epoch = epoch_end + epoch, epoch * EPOCH_GROWTH
-            dual, sound = metric.root * offset, history.age > 0
-            factors = _balance(primal - last_primal, dual - last_dual, segments, rho)
+            dual, sound = consensus.root * offset, history.age > 0
+            factors = _balance(primal - last_primal, dual - last_dual, copies, rho)
             last_primal[sound], last_dual[sound] = primal[sound], dual[sound]
             moved = sound & (np.maximum(factors, 1 / factors).max(axis=1) > SMALLEST_CHANGE)
             if moved.any():
                 rho[moved] = np.clip(rho * factors, floor, 1e18 * floor)[moved]
-                metric = Metric(problem, rho, sizes)
-                z[moved] = primal[moved] + dual[moved] / metric.root[moved] ** 2
+                consensus = Consensus(problem, rho)
+                z[moved] = primal[moved] + dual[moved] / consensus.root[moved] ** 2
                 history.age[moved] = 0
         if live and len(live) < len(problem):
             problem, rows = problem.take(live), np.array(live)
             z, rho, floor, history = z[rows], rho[rows], floor[rows], history.take(rows)
             last_primal, last_dual = last_primal[rows], last_dual[rows]
-            metric, terms = Metric(problem, rho, sizes), [term for _, term in problem.terms()]
+            nuclear, scale = nuclear.take(rows) if nuclear else None, None
+            consensus, operators = Consensus(problem, rho), problem.proxes(nuclear)
 
 
-def _start(problem: Problem, fits: list[Progress], split: slice) -> tuple[Array, Array, Array]:
+def _start(problem: Problem, fits: list[Progress]) -> tuple[Array, Array, Array]:
     """Return ρ and the terms' primal and dual variables, from the best points so far."""
     point = stacked([fit.best for fit in fits])
     if not all(fit.lower for fit in fits):
@@ -90,19 +90,20 @@ def _start(problem: Problem, fits: list[Progress], split: slice) -> tuple[Array,
     # A faint penalty allows only a small dual, and ρ must be as small for x to move.
     faint = loss * np.clip(10 * divide(lengths(v), size, 1.0), 1e-7, 1)
     duals = problem.multipliers(problem.adjoint(v))
-    rho = [loss if problem.loss.q == 2 else faint, *(problem.curvature * faint for _ in duals)]
-    primal = _copies(problem, point.x, point.u[:, split])
+    rho = [loss if problem.loss.q == 2 else faint, *(problem.column_square * faint for _ in duals)]
+    split = slice(0 if problem.loss.is_quadratic else None)
+    primal = _copied(problem, point.x, point.u[:, split])
     return np.stack(rho, axis=1), primal, np.hstack([v[:, split], *duals])
 
 
-def _copies(problem: Problem, x: Array, u: Array) -> Array:
-    return np.concatenate([u, *[x[:, at] for at, _ in problem.terms()]], axis=1)
+def _copied(problem: Problem, x: Array, u: Array) -> Array:
+    return np.concatenate([u, *[x[:, at] for at, _ in problem.terms]], axis=1)
 
 
-def _balance(primal: Array, dual: Array, segments: list[slice], rho: Array) -> Array:
+def _balance(primal: Array, dual: Array, copies: list[slice], rho: Array) -> Array:
     """Return the factors that bring each ρ halfway to its term's dual over primal travel."""
-    top = np.stack([lengths(dual[:, at]) for at in segments], axis=1)
-    bottom = np.stack([lengths(primal[:, at]) for at in segments], axis=1) * rho
+    top = np.stack([lengths(dual[:, at]) for at in copies], axis=1)
+    bottom = np.stack([lengths(primal[:, at]) for at in copies], axis=1) * rho
     top[:, 1:] *= 2  # the penalty's terms converge faster when somewhat stiffer
     factors = np.sqrt((top + 1e-150) / (bottom + 1e-150))
     result: Array = factors.clip(1 / LARGEST_CHANGE, LARGEST_CHANGE)

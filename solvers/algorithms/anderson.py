@@ -7,7 +7,7 @@ import numpy as np
 
 from solvers._arrays import Array, Indices
 from solvers._jit import vectorised
-from solvers._kernels import dot
+from solvers.terms.kernels import dot
 
 DEPTH = 5  # and up to three times that, while the history stays in cache
 CACHED_HISTORY, LARGEST_HISTORY = 2**16, 2**25  # numbers kept per fit

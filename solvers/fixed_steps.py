@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from solvers._arrays import Array, check_level, lengths
-from solvers._certificate import lower_bound
-from solvers._designs import as_design
 from solvers._jit import clock
-from solvers._model import Task
-from solvers._problem import Problem
-from solvers._solve import deadline_after
-from solvers._tasks import Fit, as_fit, batches, starting_point
+from solvers.algorithms.warm_prox import WarmNuclearProx
+from solvers.core.batching import as_fit, batches, starting_point
+from solvers.core.duality import lower_bound
+from solvers.core.problem import Problem, Prox
+from solvers.designs import as_design
+from solvers.fit import Fit
+from solvers.model import Task
+from solvers.solve import deadline_after
 
 DIVERGED = 10.0  # times the objective at zero
 
@@ -39,9 +41,7 @@ def fixed_steps(
         if problem.loss.q != 2:
             raise ValueError("fixed steps need a smooth loss: use q = 2")
         with np.errstate(all="ignore"):
-            stepped = _step(
-                problem.with_exact_prox(), int(steps), step_size, outlier_step_size, deadline
-            )
+            stepped = _step(problem, int(steps), step_size, outlier_step_size, deadline)
         fits.update(zip(places, stepped, strict=True))
     return [fits[place] for place in range(len(tasks))]
 
@@ -59,10 +59,10 @@ def _step(
     )
     residual, ceiling = problem.y.copy(), 1e50 * lengths(problem.y)
     robust = outlier_step_size > 0 and np.isfinite(problem.loss.norm.weights[:, 0]).any()
-    taken = 0
+    nuclear, taken = WarmNuclearProx(problem.nuclear, exact=True) if problem.nuclear else None, 0
     while taken < steps and clock() <= deadline:
         residual[lengths(residual) > ceiling] = 0  # halts a diverged fit short of overflow
-        x, penalty = _prox(problem, x + step_size * problem.adjoint(residual), sizes)
+        x, penalty = _prox(problem, x + step_size * problem.adjoint(residual), sizes, nuclear)
         if robust:
             target = theta + outlier_step_size * residual
             theta, outlier_cost = problem.loss.norm.prox(target, outlier_sizes)
@@ -80,15 +80,15 @@ def _step(
     return [as_fit(problem, *row, taken) for row in rows]
 
 
-def _prox(problem: Problem, z: Array, sizes: Array) -> tuple[Array, Array]:
+def _prox(problem: Problem, z: Array, sizes: Array, nuclear: Prox | None) -> tuple[Array, Array]:
     """Return the prox. With a max-norm bound, Dykstra's method first finds the bound's part."""
-    if problem.box and problem.nuclear:
+    if problem.box and nuclear:
         whole, part = z[:, problem.first].copy(), np.zeros((len(z), problem.design.size))
         for _ in range(1000):
-            low_rank = problem.nuclear.prox(whole - part, sizes)[0]
+            low_rank = nuclear(whole - part, sizes)[0]
             excess = low_rank - problem.box.prox(low_rank + part, sizes)[0]
             part += excess
             if (lengths(excess) <= 1e-8 * lengths(whole)).all():
                 break
         z[:, problem.first] = whole - part
-    return problem.prox(z, sizes)
+    return problem.prox(z, sizes, nuclear)

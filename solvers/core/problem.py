@@ -5,7 +5,7 @@ row. A row of x holds the flattened blocks (b, or B, or B then Γ) and then the 
 """
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -13,14 +13,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from solvers._arrays import Array, Indices, divide
-from solvers._designs import Design, Explicit
-from solvers._nuclear import Box, NuclearNorm
-from solvers._sorted import SortedLoss, SortedNorm
+from solvers.designs import Design, Explicit
+from solvers.terms import Box, Norm, NuclearNorm, SortedL1, SortedLoss, Term
 
-Term = SortedNorm | NuclearNorm | Box
+Prox = Callable[[Array, Array], tuple[Array, Array]]
 
 
-class Point(NamedTuple):
+class Iterate(NamedTuple):
     """A feasible x, with its residual u and what the loss makes of it."""
 
     x: Array
@@ -30,21 +29,21 @@ class Point(NamedTuple):
     penalty: Array
     objective: Array
 
-    def row(self, k: int) -> "Point":
+    def row(self, k: int) -> "Iterate":
         """Return fit k's point as a batch of one."""
-        return self if len(self.x) == 1 else Point._make([field[k : k + 1] for field in self])
+        return self if len(self.x) == 1 else Iterate._make([field[k : k + 1] for field in self])
 
 
-Row = tuple[Point, int]  # one fit's point, as a row of some batch
+IterateRow = tuple[Iterate, int]  # one fit's point, as a row of some batch
 
 
-def stacked(rows: Sequence[Row]) -> Point:
+def stacked(rows: Sequence[IterateRow]) -> Iterate:
     """Return the batch that holds these rows of other batches."""
     first = rows[0][0]
     if len(first.x) == len(rows) and all(p is first and i == k for i, (p, k) in enumerate(rows)):
         return first
     points = [point.row(k) for point, k in rows]
-    return Point._make(map(np.concatenate, zip(*points, strict=True)))
+    return Iterate._make(map(np.concatenate, zip(*points, strict=True)))
 
 
 @dataclass
@@ -54,7 +53,7 @@ class Problem:
     loss: SortedLoss
     nuclear: NuclearNorm | None
     box: Box | None
-    sparse: SortedNorm | None
+    sparse: Norm | None
     intercept: bool
 
     def __post_init__(self) -> None:
@@ -63,18 +62,19 @@ class Problem:
         self.first = slice(0, size)
         self.last = slice((self.blocks - 1) * size, self.blocks * size)
         self.width = self.blocks * size + self.intercept
-        alone = self.width == size and not self.box
-        self._only_term = (self.nuclear or self.sparse) if alone else None
+        slots = (self.first, self.nuclear), (self.first, self.box), (self.last, self.sparse)
+        # Each term of the penalty, with the columns of x that it acts on.
+        self.terms: list[tuple[slice, Term]] = [(at, term) for at, term in slots if term]
 
     @property
-    def curvature(self) -> float:
+    def column_square(self) -> float:
         """The mean square of the lengths of X's columns."""
         return self.design.square_sum / self.design.size or float(self.design.n_labels)
 
     @property
     def constant(self) -> float:
         """The entry of the intercept's column, which matches the other columns in length."""
-        return math.sqrt(self.curvature / self.design.n_labels)
+        return math.sqrt(self.column_square / self.design.n_labels)
 
     def __len__(self) -> int:
         return len(self.y)
@@ -94,40 +94,38 @@ class Problem:
     def adjoint_of_ones(self) -> Array:
         return self.adjoint(np.ones((1, self.design.n_labels)))
 
-    def is_free(self, k: int) -> bool:
+    def is_unpenalised(self, k: int) -> bool:
         """Whether some block of fit k has a zero level."""
-        if self.nuclear and self.nuclear.levels[k] == 0:
-            return True
-        return bool(self.sparse and self.sparse.weights[k, 0] == 0)
+        return any(norm.is_zero(k) for norm in (self.nuclear, self.sparse) if norm)
 
     @property
-    def can_restrict(self) -> bool:
-        return not self.nuclear and isinstance(self.design, Explicit)
+    def is_sparse_regression(self) -> bool:
+        is_sorted_l1 = isinstance(self.sparse, SortedL1) and not self.nuclear
+        return is_sorted_l1 and isinstance(self.design, Explicit)
+
+    @property
+    def weights(self) -> Array:
+        """The penalty's weights in a sparse regression."""
+        assert isinstance(self.sparse, SortedL1)
+        return self.sparse.weights
 
     def restricted(self, columns: Indices) -> Self:
         """Return the sparse regression on these columns."""
-        assert self.sparse and isinstance(self.design, Explicit)
+        assert isinstance(self.design, Explicit)
         size = len(columns)
-        square_sum = self.curvature * size  # for the same `constant`
+        square_sum = self.column_square * size  # for the same `constant`
         design = Explicit(self.design.columns(columns), (size,), square_sum)
-        weights = np.ascontiguousarray(self.sparse.weights[:, :size])
-        return replace(self, design=design, sparse=SortedNorm(weights))
-
-    def terms(self) -> Iterator[tuple[slice, Term]]:
-        """Yield each term of the penalty, with the columns of x that it acts on."""
-        if self.nuclear:
-            yield self.first, self.nuclear
-        if self.box:
-            yield self.first, self.box
-        if self.sparse:
-            yield self.last, self.sparse
+        weights = np.ascontiguousarray(self.weights[:, :size])
+        return replace(self, design=design, sparse=SortedL1(weights))
 
     def multipliers(self, g: Array) -> list[Array]:
         """Share g = Xᵀv among the terms as a first guess, in which the box takes none."""
-        return [g[:, at] * (term is not self.box) for at, term in self.terms()]
+        return [g[:, at] * (term is not self.box) for at, term in self.terms]
 
-    def with_exact_prox(self) -> Self:
-        return replace(self, nuclear=self.nuclear and self.nuclear.exactly())
+    def box_part(self, multipliers: list[Array]) -> Array | None:
+        """Pick the max-norm bound's from a list with one multiplier for each term."""
+        pairs = zip(self.terms, multipliers, strict=True)
+        return next((each for (_, term), each in pairs if term is self.box), None)
 
     def coef(self, x: Array) -> Array:
         if self.blocks == 2:
@@ -148,14 +146,18 @@ class Problem:
             g = np.hstack([g] * self.blocks + total)
         return g
 
-    def prox(self, z: Array, steps: Array) -> tuple[Array, Array]:
-        """Return a feasible point and its penalty: the prox, unless the max-norm bound binds."""
-        if self._only_term:
-            return self._only_term.prox(z, steps)
-        parts = [
-            (z, steps) if term is self.box else term.prox(z[:, at], steps)
-            for at, term in self.terms()
+    def proxes(self, nuclear: Prox | None = None) -> list[Prox]:
+        """Return each term's prox, or for the nuclear norm the algorithm's own version of it."""
+        return [
+            nuclear if nuclear and term is self.nuclear else term.prox for _, term in self.terms
         ]
+
+    def prox(self, z: Array, steps: Array, nuclear: Prox | None = None) -> tuple[Array, Array]:
+        """Return a feasible point and its penalty: the prox, unless the max-norm bound binds."""
+        if len(self.terms) == 1 and not self.intercept:
+            return (nuclear or self.terms[0][1].prox)(z, steps)
+        pairs = zip(self.terms, self.proxes(nuclear), strict=True)
+        parts = [prox(z[:, at], steps) for (at, _), prox in pairs]
         return self.assemble(parts, z[:, self.last.stop :])
 
     def assemble(self, parts: list[tuple[Array, Array]], intercept: Array) -> tuple[Array, Array]:
@@ -173,8 +175,8 @@ class Problem:
         blocks, values = zip(*parts, strict=True)
         return np.hstack([*blocks, intercept]), np.sum(values, axis=0)
 
-    def evaluate(self, x: Array, penalty: Array, u: Array | None = None) -> Point:
+    def evaluate(self, x: Array, penalty: Array, u: Array | None = None) -> Iterate:
         if u is None:
             u = self.residual(x)
-        value, gradient, outliers = self.loss(u)
-        return Point(x, u, outliers, gradient, penalty, value + penalty)
+        value, gradient, outliers, _ = self.loss(u)
+        return Iterate(x, u, outliers, gradient, penalty, value + penalty)

@@ -68,7 +68,7 @@ def _sort(m: int, floats: Array, integers: Integers) -> None:
 
 
 @compiled
-def rank(z: Array, w: Array, scale: float, floats: Array, integers: Integers) -> int:
+def sort_candidates(z: Array, w: Array, scale: float, floats: Array, integers: Integers) -> int:
     """Sort the entries of |z| that can exceed their weight in `scale·w`, and count them."""
     sizes, order = floats[0], integers[0]
     before, m, floor = 2 * z.size, z.size, 0.0
@@ -120,7 +120,7 @@ def _split_flat(z: Array, w: float, scale: float, kept: Array, dual: Array) -> t
 
 
 @compiled
-def split(
+def moreau_split(
     z: Array, w: Array, scale: float, kept: Array, dual: Array, floats: Array, integers: Integers
 ) -> tuple[float, float]:
     """Write z = kept + scale·dual, where kept is the prox of scale·Ω.
@@ -133,7 +133,7 @@ def split(
     inverse = 1 / scale
     for i in range(z.size):
         kept[i], dual[i] = 0.0, z[i] * inverse
-    m = rank(z, w, scale, floats, integers)
+    m = sort_candidates(z, w, scale, floats, integers)
     sizes, offsets, weights = floats[0], floats[1], floats[2]
     order, starts = integers[0], integers[1]
     clusters, one = unsigned(0), unsigned(1)
@@ -175,12 +175,12 @@ def prox_rows(z: Array, w: Array, steps: Array) -> tuple[Array, Array]:
     kept, values, dual = np.empty(z.shape), np.empty(len(z)), np.empty(z.shape[1])
     floats, integers = workspace(w.shape[1])
     for k in range(len(z)):
-        values[k], _ = split(z[k], w[k], steps[k], kept[k], dual, floats, integers)
+        values[k], _ = moreau_split(z[k], w[k], steps[k], kept[k], dual, floats, integers)
     return kept, values
 
 
 @compiled
-def limit(g: Array, w: Array) -> float:
+def dual_scale(g: Array, w: Array) -> float:
     """Return the largest factor, at most 1, that puts g into the dual unit ball of Ω."""
     factor, used, allowed = 1.0, 0.0, 0.0
     if w[0] == w[-1]:
@@ -188,7 +188,7 @@ def limit(g: Array, w: Array) -> float:
             used = max(used, abs(g[i]))
         return w[0] / used if used > w[0] else 1.0
     floats, integers = workspace(g.size)
-    for i in range(rank(g, w, 1.0, floats, integers)):
+    for i in range(sort_candidates(g, w, 1.0, floats, integers)):
         used += floats[0, i]
         allowed += w[i]
         factor = min(factor, allowed / used)
@@ -216,7 +216,7 @@ def loss_rows(
             s = min(max(scales[k], floor), high) if scales[k] > 0 else high
             high *= 2
         for attempt in range(200):
-            cost, pinned = split(u[k], w[k], s, theta[k], v[k], floats, integers)
+            cost, pinned = moreau_split(u[k], w[k], s, theta[k], v[k], floats, integers)
             square = dot(v[k], v[k])
             if q == 2 or abs(square - 1) < 1e-13 or (s == floor and square < 1) or attempt == 199:
                 break

@@ -10,15 +10,15 @@ import numpy as np
 
 from solvers._arrays import Array
 from solvers._jit import compiled
-from solvers._problem import Point, Problem, Row
-from solvers._progress import Progress
+from solvers.core.problem import Iterate, IterateRow, Problem
+from solvers.core.stopping import Progress
 
 # Outliers are huge when the objective would be this many times smaller with them pulled in.
 HUGE = 10.0
 FIRST_REACH = 40.0  # the widest gap left, in typical residuals
 
 
-class Pull:
+class OutlierShift:
     """How one fit's outliers are pulled in, from one round of solving to the next."""
 
     def __init__(self, objective: float) -> None:
@@ -29,7 +29,7 @@ class Pull:
         self.width = 0.0  # of the widest gap
         self.n_iter = 0  # in the rounds so far
 
-    def labels(self, problem: Problem, k: int, point: Point, row: int) -> Array | None:
+    def labels(self, problem: Problem, k: int, point: Iterate, row: int) -> Array | None:
         """Return fit k's labels pulled in, if that brings its objective far below the bar."""
         self.shift, objective = None, float(point.objective[row])
         if not (objective > 0 and HUGE * point.penalty[row] < self.bar):
@@ -48,7 +48,7 @@ class Pull:
         self.shift = one.y[0] - labels
         return labels
 
-    def undo(self, problem: Problem, k: int, progress: Progress) -> tuple[Row, float, bool]:
+    def undo(self, problem: Problem, k: int, progress: Progress) -> tuple[IterateRow, float, bool]:
         """Return fit k's best point and bound on its true labels, and whether these can stand."""
         (best, row), lower = progress.best, progress.lower
         self.bar, self.n_iter = progress.objective, progress.n_iter
@@ -64,7 +64,7 @@ class Pull:
         return (best, row), lower, self.labels(problem, k, best, row) is None
 
 
-def pull_in(problem: Problem, point: Point, pulls: list[Pull]) -> tuple[Problem, Point]:
+def pull_in(problem: Problem, point: Iterate, pulls: list[OutlierShift]) -> tuple[Problem, Iterate]:
     """Return the batch with its huge outliers pulled in, and the point on those labels."""
     found = [pull.labels(problem, k, point, k) for k, pull in enumerate(pulls)]
     if all(labels is None for labels in found):
@@ -83,14 +83,14 @@ def _peaks(u: Array, outliers: Array) -> tuple[float, float]:
     return largest, knee
 
 
-def _narrowed(problem: Problem, point: Point, reach: float) -> tuple[Array, float]:
+def _narrowed(problem: Problem, point: Iterate, reach: float) -> tuple[Array, float]:
     """Return one fit's labels with no gap wider than `reach` typical residuals, and that width."""
     u, fitted = point.u[0], problem.apply(point.x)[0]
     order = np.argsort(np.abs(u))
     sizes = np.abs(u[order])
     nonzero = sizes[sizes > 0]
     typical = nonzero[len(nonzero) // 3] if len(nonzero) else 0.0
-    knee = np.abs(point.gradient).max() * problem.loss.scale_at(point.u)
+    knee = np.abs(point.gradient).max() * problem.loss(point.u).scale[0]
     signal = np.abs(fitted - problem.intercept * fitted.mean()).max()
     width = reach * max(typical, knee, 0.01 * signal)
     gaps = np.diff(sizes, prepend=0.0)

@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from solvers._arrays import Array, finite_square_sum, real_array
-from solvers._designs import Design
-from solvers._matrix_designs import MultiTask
-from solvers._model import (
+from solvers.core.problem import Iterate, Problem
+from solvers.designs import Design, MultiTask
+from solvers.fit import Fit
+from solvers.model import (
     L1,
     Huber,
     LeastSquares,
@@ -22,32 +22,11 @@ from solvers._model import (
     Task,
     sorted_weights,
 )
-from solvers._nuclear import Box, NuclearNorm
-from solvers._problem import Point, Problem
-from solvers._sorted import SortedLoss, SortedNorm
+from solvers.terms import Box, NuclearNorm, SortedL1, SortedLoss
 
 # Numbers per array of a batch: enough to share the overhead, few enough to stay in cache.
 LARGEST_BATCH = 2**17
 LARGEST_LEVEL = 1e306  # finite still when multiplied by its weights
-
-
-@dataclass(frozen=True, eq=False)
-class Fit:
-    """A solution and its certificate.
-
-    `gap` is an upper bound on `objective` minus the optimum, whatever the status. `outliers` is
-    √N θ, in the shape of y. `low_rank` and `sparse` are None unless the fit is a decomposition.
-    """
-
-    coef: Array
-    outliers: Array
-    objective: float
-    gap: float
-    status: str
-    n_iter: int
-    intercept: float = 0.0
-    low_rank: Array | None = None
-    sparse: Array | None = None
 
 
 def batches(
@@ -73,7 +52,7 @@ def batches(
             yield places, _problem(design, chosen, intercept)
 
 
-def starting_point(problem: Problem, start: Fit | None) -> Point:
+def starting_point(problem: Problem, start: Fit | None) -> Iterate:
     x = np.zeros((len(problem), problem.width))
     if start is None:
         if problem.intercept:
@@ -87,7 +66,7 @@ def starting_point(problem: Problem, start: Fit | None) -> Point:
         x[:, problem.first], x[:, problem.last] = start.low_rank.ravel(), start.sparse.ravel()
     if problem.intercept:
         x[:, -1] = start.intercept / problem.constant
-    return problem.evaluate(*problem.with_exact_prox().prox(x, np.zeros(len(x))))
+    return problem.evaluate(*problem.prox(x, np.zeros(len(x))))
 
 
 def as_fit(
@@ -137,7 +116,7 @@ def _parts(penalty: Penalty) -> tuple[Nuclear | None, L1 | Slope | None]:
 def _problem(design: Design, tasks: list[Task], intercept: bool) -> Problem:
     labels, losses = np.array([y.ravel() for y, _, _ in tasks]), [loss for _, loss, _ in tasks]
     n, q = design.n_labels, int(losses[0].q)
-    loss = SortedLoss(_norm(losses, n, n ** ((q - 1) / 2)), q, np.zeros(len(labels)))
+    loss = SortedLoss(_norm(losses, n, n ** ((q - 1) / 2)), q)
     scale = n ** (q / 2)
     parts = [_parts(penalty) for _, _, penalty in tasks]
     nuclears, sparses = [n for n, _ in parts if n], [s for _, s in parts if s]
@@ -145,14 +124,14 @@ def _problem(design: Design, tasks: list[Task], intercept: bool) -> Problem:
     if nuclears:
         levels = np.array([_scaled(n.lam, scale) for n in nuclears])
         caps = np.array([np.inf if n.op_norm is None else n.op_norm for n in nuclears], float)
-        nuclear = NuclearNorm.of(design.shape, levels, caps)
+        nuclear = NuclearNorm(design.shape, levels, caps)
         if nuclears[0].max_norm is not None:
             box = Box(np.array([n.max_norm for n in nuclears], float))
     sparse = _norm(sparses, design.size, scale) if sparses else None
     return Problem(design, labels, loss, nuclear, box, sparse, intercept)
 
 
-def _norm(parts: Sequence[Loss | L1 | Slope], size: int, scale: float) -> SortedNorm:
+def _norm(parts: Sequence[Loss | L1 | Slope], size: int, scale: float) -> SortedL1:
     is_sorted = any(isinstance(part, SortedHuber | Slope) for part in parts)
     weights = np.empty((len(parts), size if is_sorted else 1))
     for row, part in zip(weights, parts, strict=True):
@@ -164,7 +143,7 @@ def _norm(parts: Sequence[Loss | L1 | Slope], size: int, scale: float) -> Sorted
             np.multiply(sorted_weights(size) if part.weights is None else part.weights, level, row)
         else:
             row[:] = level
-    return SortedNorm(weights)
+    return SortedL1(weights)
 
 
 def _scaled(level: float, scale: float) -> float:

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from solvers._arrays import Array
-from solvers._problem import Problem, Row
+from solvers.core.problem import IterateRow, Problem
 
 
-class Bound(NamedTuple):
+class DualBound(NamedTuple):
     """A lower bound, which the dual point factor·v proves."""
 
     value: float
@@ -22,25 +22,25 @@ class Bound(NamedTuple):
 
 
 def lower_bound(
-    problem: Problem, k: int, near: Row, v: Array, g: Array, box_part: Array | None = None
-) -> Bound:
+    problem: Problem, k: int, near: IterateRow, v: Array, g: Array, box_part: Array | None = None
+) -> DualBound:
     """Bound the optimum from a v in the domain of the loss's conjugate, and g = Xᵀv.
 
     ⟨v, y⟩ is summed as ⟨v, u⟩ + ⟨g, x⟩ at the point `near`, which must be the best one known: a
     poor one would swamp it with rounding. `box_part` is a guess of the part of g that the max-norm
     bound absorbs.
     """
-    (point, row), limit = near, 1.0
+    (point, row), most = near, 1.0
     if problem.intercept:  # its conjugate is finite only where v sums to zero
         mean = v.sum() / len(v)
         v, g = v - mean, g - mean * problem.adjoint_of_ones[0]
-        limit = problem.loss.limit(v, k)
+        most = problem.loss.dual_scale(v, k)
     linear = float(v.dot(point.u[row]) + g.dot(point.x[row]))
     g = g[problem.first]
     if problem.sparse:
-        limit = min(limit, problem.sparse.limit(g, k))
+        most = min(most, problem.sparse.dual_scale(g, k))
     if not problem.nuclear:
-        return _best_multiple(problem, v, linear, limit)
+        return _best_multiple(problem, v, linear, most)
 
     # Either shrink v until the nuclear norm covers g, or let a bound pay for the excess.
     cost = 0.0
@@ -51,14 +51,14 @@ def lower_bound(
     if problem.box:
         beyond = problem.nuclear.beyond_dual_ball(g, k) + (0 if box_part is None else box_part)
         excess = min(excess, problem.box.conjugate(beyond, k))
-    shrunk = _best_multiple(problem, v, linear - cost, min(shrink, limit))
+    shrunk = _best_multiple(problem, v, linear - cost, min(shrink, most))
     if not excess < math.inf:
         return shrunk
-    paid = _best_multiple(problem, v, linear - excess, limit)
+    paid = _best_multiple(problem, v, linear - excess, most)
     return paid if paid.value > shrunk.value else shrunk
 
 
-def unpenalised_bound(problem: Problem, k: int, near: Row, v: Array) -> Bound:
+def unpenalised_bound(problem: Problem, k: int, near: IterateRow, v: Array) -> DualBound:
     """Like `lower_bound`, from the part of v with Xᵀv = 0, which any penalty allows."""
     (point, row), square = near, v.dot(v)
     (v,) = problem.design.unexplained(v[None])
@@ -66,16 +66,18 @@ def unpenalised_bound(problem: Problem, k: int, near: Row, v: Array) -> Bound:
         (ones,) = problem.design.unexplained(np.ones((1, len(v))))
         if ones.dot(ones) > 1e-20 * len(v):
             v = v - v.dot(ones) / ones.dot(ones) * ones
-    limit = problem.loss.limit(v, k) if v.dot(v) > 1e-12 * square else 0.0  # else it is rounding
-    return _best_multiple(problem, v, float(v.dot(point.u[row])), limit)
+    most = (
+        problem.loss.dual_scale(v, k) if v.dot(v) > 1e-12 * square else 0.0
+    )  # else it is rounding
+    return _best_multiple(problem, v, float(v.dot(point.u[row])), most)
 
 
-def _best_multiple(problem: Problem, v: Array, linear: float, limit: float) -> Bound:
-    """Maximise the dual objective over the multiples of v up to `limit`."""
-    if not (0 < linear < math.inf and limit >= 0):  # also where anything has overflowed
-        return Bound(0.0, 0.0, v)
+def _best_multiple(problem: Problem, v: Array, linear: float, most: float) -> DualBound:
+    """Maximise the dual objective over the multiples of v up to `most`."""
+    if not (0 < linear < math.inf and most >= 0):  # also where anything has overflowed
+        return DualBound(0.0, 0.0, v)
     if problem.loss.q == 1:
-        return Bound(limit * linear, limit, v)
+        return DualBound(most * linear, most, v)
     square = float(v.dot(v))
-    factor = min(linear / max(square, 1e-300), limit)
-    return Bound(factor * (linear - factor * square / 2), factor, v)
+    factor = min(linear / max(square, 1e-300), most)
+    return DualBound(factor * (linear - factor * square / 2), factor, v)

@@ -4,14 +4,14 @@ import math
 import operator
 
 from solvers._arrays import Array
-from solvers._certificate import Bound, lower_bound, unpenalised_bound
 from solvers._jit import clock
-from solvers._problem import Point, Problem, Row
+from solvers.core.duality import DualBound, lower_bound, unpenalised_bound
+from solvers.core.problem import Iterate, IterateRow, Problem
 
 # Residuals below this share of the labels count as an exact fit.
 ROUNDING = 1e-12
 # Iterations between checks at most, and without a penalty, where residuals tell nothing.
-CHECK_PERIOD, FREE_CHECK_PERIOD = 60, 15
+CHECK_PERIOD, UNPENALISED_CHECK_PERIOD = 60, 15
 
 
 class Progress:
@@ -24,7 +24,7 @@ class Progress:
     def __init__(
         self,
         problem: Problem,
-        start: Point,
+        start: Iterate,
         k: int,
         tol: float,
         max_iter: int,
@@ -33,12 +33,15 @@ class Progress:
         n_iter: int,
     ) -> None:
         self.tol, self.max_iter, self.deadline, self.shift = tol, max_iter, deadline, shift
-        self.best: Row = start, k  # not a copy, so algorithms must leave their points unchanged
+        self.best: IterateRow = (
+            start,
+            k,
+        )  # not a copy, so algorithms must leave their points unchanged
         self.objective = float(start.objective[k])
         self.lower = self.lower_with_shift = 0.0
         self.n_iter, self.done = n_iter, False
         y = problem.y[k]
-        self._proof = Bound(0.0, 0.0, y)
+        self._proof = DualBound(0.0, 0.0, y)
         noise, weight = ROUNDING * math.sqrt(y.dot(y)), float(problem.loss.norm.weights[k, 0])
         self._exact = noise * min(weight, 1.0 if problem.loss.q == 1 else noise / 2)
 
@@ -58,7 +61,7 @@ class Progress:
     def record(
         self,
         problem: Problem,
-        point: Point,
+        point: Iterate,
         k: int,
         v: Array,
         g: Array,
@@ -71,7 +74,7 @@ class Progress:
         self._raise_bound(v, lower_bound(problem, k, self.best, v, g, box_part))
         # So faint a penalty cannot cover even the rounding error of g.
         faint = not self.done and point.penalty[k] < self.tol * objective
-        if faint and (problem.is_free(k) or point.x[k, : problem.last.stop].any()):
+        if faint and (problem.is_unpenalised(k) or point.x[k, : problem.last.stop].any()):
             self._raise_bound(v, unpenalised_bound(problem, k, self.best, v))
         return self.done
 
@@ -86,7 +89,7 @@ class Progress:
     def is_late(self) -> bool:
         return self.deadline < math.inf and clock() > self.deadline
 
-    def _raise_bound(self, v: Array, bound: Bound) -> None:
+    def _raise_bound(self, v: Array, bound: DualBound) -> None:
         if bound.value > self.lower:
             self.lower, self._proof = bound.value, bound
         done = self.objective - self.lower <= self.tol * self.objective
@@ -98,7 +101,7 @@ class Progress:
         self.done = (done and self.objective < math.inf) or self.objective <= self._exact
 
 
-class Checks:
+class GapSchedule:
     """Counts a batch's iterations, and decides when a gap is worth computing.
 
     The gap falls in proportion to an algorithm's own residual, so each check predicts the next.
@@ -108,8 +111,8 @@ class Checks:
         self.fits, self._last, self.iteration = fits, iterations, 0
         self._before = {fit: fit.n_iter for fit in fits}
         self._triggers = [3 * fit.tol for fit in fits]
-        is_free = any(map(problem.is_free, range(len(fits))))
-        self._period = FREE_CHECK_PERIOD if is_free else CHECK_PERIOD
+        is_unpenalised = any(map(problem.is_unpenalised, range(len(fits))))
+        self._period = UNPENALISED_CHECK_PERIOD if is_unpenalised else CHECK_PERIOD
         self._force_after(self._period)
 
     def due(self, residuals: Array) -> list[int]:

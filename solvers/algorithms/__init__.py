@@ -1,0 +1,1 @@
+"""Algorithms only propose points. `plan` says which of them run on a problem."""

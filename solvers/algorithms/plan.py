@@ -1,0 +1,129 @@
+"""Which algorithms run on each class of problem, and in what order.
+
+Each stage takes over, from the best point so far, the fits that the stages before it left
+uncertified. No algorithm hands a fit to another by itself.
+"""
+
+import sys
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+
+from solvers.algorithms.douglas_rachford import douglas_rachford
+from solvers.algorithms.newton import semismooth_newton, suits_newton
+from solvers.algorithms.proximal_gradient import proximal_gradient
+from solvers.algorithms.wide_set import has_wide_support, wide_set
+from solvers.algorithms.working_set import working_set
+from solvers.core.problem import Problem
+from solvers.core.stopping import Progress
+from solvers.designs import Explicit
+
+Algorithm = Callable[[Problem, list[Progress], int], None]
+FitTest = Callable[[Problem, Progress], bool]
+SMALLEST_BATCH = 4  # of fits that gain from sharing their products
+
+
+class Stage(NamedTuple):
+    algorithm: Algorithm
+    iterations: Callable[[Problem], int] = lambda problem: sys.maxsize
+    only_if: FitTest = lambda problem, fit: True
+
+
+def one_by_one(
+    algorithm: Callable[[Problem, Progress, int], None], until: FitTest | None = None
+) -> Algorithm:
+    """Run it on each fit alone. Once a fit meets `until`, leave the rest if they make a batch."""
+
+    def run(problem: Problem, fits: list[Progress], iterations: int) -> None:
+        for k, fit in enumerate(fits):
+            if not fit.is_spent():
+                algorithm(problem if len(fits) == 1 else problem.take([k]), fit, iterations)
+            if until and len(fits) - k > SMALLEST_BATCH and until(problem, fit):
+                return
+
+    return run
+
+
+def _is_dense(problem: Problem, fit: Progress) -> bool:
+    """Whether the support is so large that like fits do better as a batch than on working sets."""
+    point, row = fit.best
+    return bool(3 * np.count_nonzero(point.x[row]) > problem.width)
+
+
+def _gradient_steps(problem: Problem) -> int:
+    """Return how many to try: more where the splitting's factorisation would cost many."""
+    design = problem.design
+    if not isinstance(design, Explicit):
+        return 80
+    side = min(design.n_labels, design.size)
+    factorisation = side**3 // ((3 + len(problem)) * (design.values.size + 10**4))
+    return 80 + min(factorisation, 10_000) + side // 10
+
+
+def _splitting_steps(problem: Problem) -> int:
+    """Return how many to take before a Newton step, which costs more with more unknowns."""
+    active = min(problem.design.size, 2 * problem.design.n_labels)
+    return 200 + 2 * (active if problem.is_sparse_regression else problem.width)
+
+
+WORKING_SET = Stage(one_by_one(working_set), lambda _: 200)
+WORKING_SET_WHILE_SPARSE = Stage(one_by_one(working_set, until=_is_dense), lambda _: 200)
+WIDE_SET = Stage(one_by_one(wide_set), lambda _: 2000, has_wide_support)
+FEW_GRADIENT_STEPS = Stage(proximal_gradient, lambda _: 60)
+GRADIENT = Stage(proximal_gradient, _gradient_steps)
+NEWTON = Stage(one_by_one(semismooth_newton), lambda _: 3000, lambda each, _: suits_newton(each))
+# Where Newton's method stalls, a better start often helps.
+GENERAL = [
+    Stage(douglas_rachford, _splitting_steps, NEWTON.only_if),
+    NEWTON,
+    Stage(douglas_rachford, lambda problem: 3 * _splitting_steps(problem), NEWTON.only_if),
+    NEWTON,
+    Stage(douglas_rachford, lambda problem: 9 * _splitting_steps(problem), NEWTON.only_if),
+    NEWTON,
+    Stage(douglas_rachford),
+]
+SPARSE = [WORKING_SET, WIDE_SET]
+TOO_LARGE_TO_FACTORISE = [
+    Stage(proximal_gradient, lambda _: 2000),
+    NEWTON,
+    Stage(proximal_gradient),
+]
+
+PLANS = {
+    "sparse regression": [*SPARSE, GRADIENT, *GENERAL],
+    "batch on many columns": [
+        *[WORKING_SET_WHILE_SPARSE, WIDE_SET, FEW_GRADIENT_STEPS],
+        *[*SPARSE, GRADIENT, *GENERAL],
+    ],
+    "batch on a large design": [FEW_GRADIENT_STEPS, *SPARSE, GRADIENT, *GENERAL],
+    "huge sparse regression": [*SPARSE, *TOO_LARGE_TO_FACTORISE],
+    "huge design": TOO_LARGE_TO_FACTORISE,
+    "one norm": [GRADIENT, *GENERAL],
+    "several terms": GENERAL,  # gradient steps move mass between two blocks only slowly
+}
+
+
+def classify(problem: Problem) -> str:
+    design = problem.design
+    if not design.can_factorise and not problem.box:
+        return "huge sparse regression" if problem.is_sparse_regression else "huge design"
+    if problem.is_sparse_regression:
+        if len(problem) < SMALLEST_BATCH:
+            return "sparse regression"
+        if design.size > 1000:
+            return "batch on many columns"
+        if design.n_labels * design.size >= 10**5 and problem.loss.q == 2:
+            return "batch on a large design"
+    return "one norm" if len(problem.terms) == 1 else "several terms"
+
+
+def advance(problem: Problem, fits: list[Progress]) -> None:
+    for stage in PLANS[classify(problem)]:
+        live = [k for k, fit in enumerate(fits) if not (fit.done or fit.is_spent())]
+        if not live:
+            break
+        if rows := [k for k in live if stage.only_if(problem, fits[k])]:
+            some = problem if len(rows) == len(fits) else problem.take(rows)
+            stage.algorithm(some, [fits[k] for k in rows], stage.iterations(problem))
+    problem.design.check()

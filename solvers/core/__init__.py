@@ -1,0 +1,1 @@
+"""The batched problem and its certificate, which every algorithm shares."""
