@@ -11,13 +11,13 @@ from solvers.core.problem import Problem
 class Consensus:
     """The projection in the metric of the weights ρ, with all that follows from them alone.
 
-    ρ has a column for each copy: that of the residual, which is empty for least squares, and then
+    ρ has a column for each copy: that of the residual, which is empty unless `is_split`, and then
     that of each term's block.
     """
 
-    def __init__(self, problem: Problem, rho: Array) -> None:
+    def __init__(self, problem: Problem, rho: Array, is_split: bool) -> None:
         self.problem, design = problem, problem.design
-        sizes = [0 if problem.loss.is_quadratic else design.n_labels]
+        sizes = [is_split * design.n_labels]
         sizes += [design.size] * len(problem.terms)
         self.copies = [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
         self.root, self.steps = np.sqrt(rho).repeat(sizes, axis=1), np.ascontiguousarray(1 / rho.T)
@@ -35,7 +35,7 @@ class Consensus:
             self._mimic = design.ridge(np.zeros((len(rho), design.size)), ones, self._weight)
             self._rest = 1 - design.apply(self._mimic)
             self._total = np.maximum(self._rest.sum(axis=1, keepdims=True), 1e-13 * design.n_labels)
-        self._fixed = None if sizes[0] else design.ridge_map(problem.y, self._weight)
+        self._fixed = None if is_split else design.ridge_map(problem.y, self._weight)
 
     def project(self, targets: Array) -> tuple[Array, Array]:
         """Return the x whose copies lie nearest the targets, and its residual if that has one."""

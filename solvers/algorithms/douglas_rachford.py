@@ -23,7 +23,7 @@ SMALLEST_CHANGE, LARGEST_CHANGE = 2.0, 6.0
 def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) -> None:
     is_split, scale = not problem.loss.is_quadratic, None
     rho, last_primal, last_dual = _start(problem, fits)
-    consensus, floor = Consensus(problem, rho), 1e-9 * rho
+    consensus, floor = Consensus(problem, rho, is_split), 1e-9 * rho
     nuclear = WarmNuclearProx(problem.nuclear) if problem.nuclear else None
     copies, operators = consensus.copies, problem.proxes(nuclear)
     z = last_primal + last_dual / consensus.root**2
@@ -65,7 +65,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
             moved = sound & (np.maximum(factors, 1 / factors).max(axis=1) > SMALLEST_CHANGE)
             if moved.any():
                 rho[moved] = np.clip(rho * factors, floor, 1e18 * floor)[moved]
-                consensus = Consensus(problem, rho)
+                consensus = Consensus(problem, rho, is_split)
                 z[moved] = primal[moved] + dual[moved] / consensus.root[moved] ** 2
                 history.age[moved] = 0
         if live and len(live) < len(problem):
@@ -73,7 +73,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
             z, rho, floor, history = z[rows], rho[rows], floor[rows], history.take(rows)
             last_primal, last_dual = last_primal[rows], last_dual[rows]
             nuclear, scale = nuclear.take(rows) if nuclear else None, None
-            consensus, operators = Consensus(problem, rho), problem.proxes(nuclear)
+            consensus, operators = Consensus(problem, rho, is_split), problem.proxes(nuclear)
 
 
 def _start(problem: Problem, fits: list[Progress]) -> tuple[Array, Array, Array]:
