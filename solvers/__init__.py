@@ -8,6 +8,7 @@ from solvers.fit import Fit
 from solvers.fixed_steps import fixed_steps
 from solvers.model import (
     L1,
+    AbsoluteDeviation,
     Huber,
     LeastSquares,
     Loss,
@@ -23,6 +24,7 @@ from solvers.solve import ConvergenceWarning, solve, solve_many
 
 __all__ = [
     "L1",
+    "AbsoluteDeviation",
     "ConvergenceWarning",
     "Design",
     "Entries",

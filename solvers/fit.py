@@ -1,5 +1,6 @@
 """The result of a fit."""
 
+import math
 from dataclasses import dataclass
 
 from solvers._arrays import Array
@@ -22,3 +23,8 @@ class Fit:
     intercept: float = 0.0
     low_rank: Array | None = None
     sparse: Array | None = None
+
+    @property
+    def relative_gap(self) -> float:
+        """`gap` over `objective`, which is what `tol` bounds."""
+        return self.gap / self.objective if 0 < self.gap < math.inf else self.gap

@@ -77,7 +77,7 @@ def _step(
     bounded = objective <= DIVERGED * np.vecdot(problem.y, problem.y) / 2
     statuses = np.where(bounded, "fixed_steps" if taken == steps else "timeout", "diverged")
     rows = zip(x, theta, objective, lower, statuses.tolist(), strict=True)
-    return [as_fit(problem, *row, taken) for row in rows]
+    return [as_fit(problem, k, *row, taken) for k, row in enumerate(rows)]
 
 
 def _prox(problem: Problem, z: Array, sizes: Array, nuclear: Prox | None) -> tuple[Array, Array]:

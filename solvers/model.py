@@ -1,7 +1,7 @@
 """Losses and penalties as users state them: checked, immutable and free of any data."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -55,6 +55,13 @@ class SortedHuber:
 
 
 @dataclass(frozen=True)
+class AbsoluteDeviation:
+    """The mean absolute residual, ‖y − X(Θ)‖₁/N. A fit's `outliers` are its residuals."""
+
+    q: ClassVar[int] = 1
+
+
+@dataclass(frozen=True)
 class L1:
     """lam·‖b‖₁."""
 
@@ -104,7 +111,7 @@ class LowRankPlusSparse:
             raise ValueError("LowRankPlusSparse takes a Nuclear penalty, then an L1 or a Slope")
 
 
-Loss = LeastSquares | Huber | SortedHuber
+Loss = LeastSquares | Huber | SortedHuber | AbsoluteDeviation
 Penalty = L1 | Slope | Nuclear | LowRankPlusSparse
 Task = tuple[Any, Loss, Penalty]
 

@@ -47,8 +47,8 @@ def solve(
     (fit,) = _solve_all(X, [(y, loss, penalty)], tol, max_iter, start, intercept, timeout)
     if fit.status != "converged":
         warnings.warn(
-            f"the fit did not converge ({fit.status} after {fit.n_iter} iterations): its duality "
-            f"gap is {fit.gap:.3g} at an objective of {fit.objective:.3g}",
+            f"the fit did not converge ({fit.status} after {fit.n_iter} iterations): its relative "
+            f"duality gap is {fit.relative_gap:.3g}, where tol is {tol:.3g}",
             ConvergenceWarning,
             stacklevel=2,
         )
@@ -127,7 +127,7 @@ def _solve_batch(
             status = "timeout" if progress.is_late() else "max_iter"
             status = "converged" if progress.done and stands else status
             row = best.x[i], best.outliers[i], float(best.objective[i]), lower
-            fits[place] = as_fit(problem, *row, status, progress.n_iter)
+            fits[place] = as_fit(problem, k, *row, status, progress.n_iter)
             if stands or progress.is_spent():
                 del pulls[place]
             else:

@@ -1,6 +1,6 @@
 """Douglas–Rachford splitting (ADMM), with Anderson acceleration and a weight ρ for each term.
 
-Every term of the penalty gets a copy of its argument, and so does any loss but least squares. One
+Every term of the penalty gets a copy of its argument, and so does the loss if need be. One
 factorisation of the design serves the whole batch. Nothing has to be smooth, so this handles the
 max-norm bound and q = 1 at an exact fit, and the design's conditioning matters little.
 """
@@ -9,7 +9,7 @@ import numpy as np
 
 from solvers._arrays import Array, divide, lengths
 from solvers.algorithms.anderson import History, accelerate
-from solvers.algorithms.consensus import Consensus
+from solvers.algorithms.consensus import Consensus, splits_residual
 from solvers.algorithms.warm_prox import WarmNuclearProx
 from solvers.core.problem import Problem, stacked
 from solvers.core.stopping import GapSchedule, Progress
@@ -18,17 +18,20 @@ RELAXATION = 1.6
 # ρ is rebalanced at the end of each epoch. Epochs lengthen, so that the iteration settles.
 FIRST_EPOCH, EPOCH_GROWTH = 4.0, 1.15
 SMALLEST_CHANGE, LARGEST_CHANGE = 2.0, 6.0
+# On a degenerate problem the dual drifts in proportion to ρ, which would raise ρ without end. So
+# after these first iterations it may rise only by this factor.
+SETTLING, LATE_RISE = 100, 4.0
 
 
 def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) -> None:
-    is_split, scale = not problem.loss.is_quadratic, None
+    is_split, scale = splits_residual(problem), None
     rho, last_primal, last_dual = _start(problem, fits)
     consensus, floor = Consensus(problem, rho, is_split), 1e-9 * rho
     nuclear = WarmNuclearProx(problem.nuclear) if problem.nuclear else None
     copies, operators = consensus.copies, problem.proxes(nuclear)
     z = last_primal + last_dual / consensus.root**2
     history, schedule = History.empty(*z.shape), GapSchedule(problem, fits, iterations)
-    epoch_end, epoch = 2.0, FIRST_EPOCH
+    epoch_end, epoch, ceiling = 2.0, FIRST_EPOCH, LATE_RISE * rho
     # Residuals are relative to the dual, of which least squares keeps its part out of sight.
     unseen = 1e-300 if is_split else 1e-300 + 1e-4 * float(lengths(problem.y).min())
     while True:
@@ -49,7 +52,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
         live = None
         if due := schedule.due(history.length / (lengths(offset) + unseen)):
             point = problem.evaluate(*problem.assemble(proxes, x[:, problem.last.stop :]))
-            v = v if is_split else problem.residual(x)
+            v = v if is_split else consensus.loss_gradient(x)
             g = problem.adjoint(v)
             for k in due:
                 dual = offset[k] * consensus.root[k]
@@ -61,6 +64,9 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
             epoch_end, epoch = epoch_end + epoch, epoch * EPOCH_GROWTH
             dual, sound = consensus.root * offset, history.age > 0
             factors = _balance(primal - last_primal, dual - last_dual, copies, rho)
+            if schedule.iteration <= SETTLING:
+                ceiling = LATE_RISE * rho * factors
+            factors = np.minimum(factors, ceiling / rho)
             last_primal[sound], last_dual[sound] = primal[sound], dual[sound]
             moved = sound & (np.maximum(factors, 1 / factors).max(axis=1) > SMALLEST_CHANGE)
             if moved.any():
@@ -71,7 +77,7 @@ def douglas_rachford(problem: Problem, fits: list[Progress], iterations: int) ->
         if live and len(live) < len(problem):
             problem, rows = problem.take(live), np.array(live)
             z, rho, floor, history = z[rows], rho[rows], floor[rows], history.take(rows)
-            last_primal, last_dual = last_primal[rows], last_dual[rows]
+            last_primal, last_dual, ceiling = last_primal[rows], last_dual[rows], ceiling[rows]
             nuclear, scale = nuclear.take(rows) if nuclear else None, None
             consensus, operators = Consensus(problem, rho, is_split), problem.proxes(nuclear)
 
@@ -91,7 +97,9 @@ def _start(problem: Problem, fits: list[Progress]) -> tuple[Array, Array, Array]
     faint = loss * np.clip(10 * divide(lengths(v), size, 1.0), 1e-7, 1)
     duals = problem.multipliers(problem.adjoint(v))
     rho = [loss if problem.loss.q == 2 else faint, *(problem.column_square * faint for _ in duals)]
-    split = slice(0 if problem.loss.is_quadratic else None)
+    if not splits_residual(problem):
+        rho[0] = np.ones(len(problem))
+    split = slice(None if splits_residual(problem) else 0)
     primal = _copied(problem, point.x, point.u[:, split])
     return np.stack(rho, axis=1), primal, np.hstack([v[:, split], *duals])
 

@@ -13,6 +13,7 @@ from functools import partial
 import numpy as np
 
 from solvers._arrays import Array, Indices
+from solvers.core.duality import less_rounding
 from solvers.core.problem import Problem, stacked
 from solvers.core.stopping import Progress
 
@@ -115,6 +116,11 @@ def semismooth_newton(problem: Problem, progress: Progress, iterations: int) -> 
         costs = min(costs, *((each.objective[0], each.penalty[0]) for each in (point, raw)))
         if not done and rho >= top / 2:
             done = progress.record(problem, raw, 0, v[0], g[0], box_part)
+        if not done and problem.is_sparse_regression and settled:
+            polished = _polished(lagrangian, matrix, found, u)
+            correlations = problem.adjoint(polished)[0]
+            correlations[places] = less_rounding(correlations[places], polished[0], matrix)
+            done = progress.record(problem, point, 0, polished[0], correlations)
         gaps.append(progress.objective - progress.lower)
         stalled = len(gaps) > PATIENCE and gaps[-1] > 0.9 * gaps[-PATIENCE]
         if done or stalled or progress.is_spent() or progress.n_iter >= last:
@@ -175,6 +181,23 @@ def _minimise(
         if settled or (iteration and np.abs(length * move).max() <= 1e-15 * np.abs(x).max()):
             return x, u, True
     return x, u, False
+
+
+def _polished(lagrangian: _Lagrangian, matrix: Array, x: Array, u: Array) -> Array:
+    """Return the loss's multiplier v, moved the least so that Xᵀv is the penalty's on the support.
+
+    Otherwise v's errors, small beside a long column, may be large beside the level.
+    """
+    problem, smoothing = lagrangian.problem, lagrangian.smoothing
+    (v, dual), ((sparse, _),) = lagrangian.duals(x, u)
+    (outliers,) = problem.loss(u + smoothing * lagrangian.multipliers[0], smoothing).outliers
+    miss = -(v @ matrix)[0]
+    miss[problem.last] += dual[0]
+    active = np.append(sparse[0] != 0, [True] * problem.intercept).astype(bool)
+    free = problem.loss.norm.off_clusters(outliers, matrix[:, active])
+    lengths = np.linalg.norm(matrix[:, active], axis=0) + 1e-300
+    move: Array = np.linalg.lstsq((free / lengths).T, miss[active] / lengths)[0]
+    return v + move
 
 
 def _search(slope: Callable[[float], float], initial: float) -> float:

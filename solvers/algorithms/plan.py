@@ -100,12 +100,16 @@ PLANS = {
     "huge sparse regression": [*SPARSE, *TOO_LARGE_TO_FACTORISE],
     "huge design": TOO_LARGE_TO_FACTORISE,
     "one norm": [GRADIENT, *GENERAL],
+    "nonsmooth loss": GENERAL,
+    "nonsmooth sparse regression": [Stage(douglas_rachford, lambda _: 40), NEWTON, *GENERAL],
     "several terms": GENERAL,  # gradient steps move mass between two blocks only slowly
 }
 
 
 def classify(problem: Problem) -> str:
     design = problem.design
+    if design.can_factorise and problem.loss.is_polyhedral:
+        return "nonsmooth sparse regression" if problem.is_sparse_regression else "nonsmooth loss"
     if not design.can_factorise and not problem.box:
         return "huge sparse regression" if problem.is_sparse_regression else "huge design"
     if problem.is_sparse_regression:

@@ -72,6 +72,17 @@ def unpenalised_bound(problem: Problem, k: int, near: IterateRow, v: Array) -> D
     return _best_multiple(problem, v, float(v.dot(point.u[row])), most)
 
 
+def less_rounding(g: Array, v: Array, matrix: Array) -> Array:
+    """Return g = Xᵀv with each entry moved towards zero by its rounding error.
+
+    For a column in huge units that error exceeds tol·level, so no v could meet the level exactly.
+    The result is the exact product for an X that is off in its last two bits.
+    """
+    error = 2 * np.finfo(float).eps * (np.abs(v) @ np.abs(matrix))
+    result: Array = g - np.clip(g, -error, error)
+    return result
+
+
 def _best_multiple(problem: Problem, v: Array, linear: float, most: float) -> DualBound:
     """Maximise the dual objective over the multiples of v up to `most`."""
     if not (0 < linear < math.inf and most >= 0):  # also where anything has overflowed

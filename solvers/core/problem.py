@@ -55,6 +55,7 @@ class Problem:
     box: Box | None
     sparse: Norm | None
     intercept: bool
+    offsets: Array  # taken off the labels for the intercept, so that their level swamps no digits
 
     def __post_init__(self) -> None:
         size = self.design.size
@@ -84,6 +85,7 @@ class Problem:
         return replace(
             self,
             y=self.y[rows],
+            offsets=self.offsets[rows],
             loss=self.loss.take(rows),
             nuclear=self.nuclear and self.nuclear.take(rows),
             box=self.box and self.box.take(rows),

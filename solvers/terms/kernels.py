@@ -196,6 +196,12 @@ def dual_scale(g: Array, w: Array) -> float:
 
 
 @compiled
+def is_polyhedral(w: Array, n: int) -> bool:
+    """Whether ‖w‖ ≤ 1, so that with q = 1 every residual is an outlier and the loss is Ω itself."""
+    return dot(w, w) * (n / w.size) <= 1 + 1e-14
+
+
+@compiled
 def loss_rows(
     u: Array, w: Array, q: int, smoothing: Array, scales: Array
 ) -> tuple[Array, Array, Array]:
@@ -215,6 +221,8 @@ def loss_rows(
             low, high = 0.0, max(high, floor)
             s = min(max(scales[k], floor), high) if scales[k] > 0 else high
             high *= 2
+            if is_polyhedral(w[k], u.shape[1]):
+                s = floor
         for attempt in range(200):
             cost, pinned = moreau_split(u[k], w[k], s, theta[k], v[k], floats, integers)
             square = dot(v[k], v[k])

@@ -27,13 +27,19 @@ class SortedLoss:
 
     norm: SortedL1
     q: int
+    size: int  # of a row
 
     @cached_property
     def is_quadratic(self) -> bool:
         return self.q == 2 and min(self.norm.weights[:, 0].tolist()) == math.inf
 
+    @cached_property
+    def is_polyhedral(self) -> bool:
+        """Whether every residual counts as an outlier, as in least absolute deviations."""
+        return self.q == 1 and all(kernels.is_polyhedral(w, self.size) for w in self.norm.weights)
+
     def take(self, rows: Indices) -> Self:
-        return type(self)(self.norm.take(rows), self.q)
+        return type(self)(self.norm.take(rows), self.q, self.size)
 
     def __call__(
         self, u: Array, smoothing: Array | None = None, guess: Array | None = None

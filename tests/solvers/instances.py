@@ -10,6 +10,7 @@ from scipy import sparse
 import solvers as s
 
 LOSSES = [(name, q) for name in ("squares", "huber", "sorted") for q in (2, 1)]
+LOSSES.append(("absolute", 1))
 VECTOR_PENALTIES = ["l1", "slope"]
 MATRIX_PENALTIES = ["nuclear", "max_norm", "op_norm", "sum_l1", "sum_slope_max", "sum_l1_op"]
 VECTOR_DESIGNS = ["tall", "wide", "sparse_tall", "sparse_wide"]
@@ -57,6 +58,7 @@ def make_instance(design, loss, penalty, seed=0, level=1.0, noise=0.3):
     tau = rng.uniform(0.3, 1.5) / np.sqrt(n)
     loss = {
         "squares": s.LeastSquares(q),
+        "absolute": s.AbsoluteDeviation(),
         "huber": s.Huber(1.5 * tau, q),
         "sorted": s.SortedHuber(tau, s.sorted_weights(n), q),
     }[name]
@@ -102,6 +104,8 @@ def model(matrix, shape, y, loss, penalty, intercept=False):
     if intercept:
         variables["intercept"] = cp.Variable()
         residual -= variables["intercept"]
+    if isinstance(loss, s.AbsoluteDeviation):
+        return cost + cp.norm1(residual) / n, constraints, variables
     if not isinstance(loss, s.LeastSquares):
         variables["outliers"] = cp.Variable(y.shape)
         flat = cp.vec(variables["outliers"], order="C")

@@ -116,9 +116,10 @@ def test_bad_input_names_the_cause(call, cause):
 
 @pytest.mark.parametrize(("option", "value"), [("max_iter", 1), ("max_iter", 0), ("timeout", 0)])
 def test_stopping_early_warns_and_sets_the_status(option, value):
-    with pytest.warns(s.ConvergenceWarning, match=option):
+    with pytest.warns(s.ConvergenceWarning, match=option) as caught:
         fit = s.solve(X, Y, LOSS, PENALTY, **{option: value})
     assert fit.status == option
+    assert f"relative duality gap is {fit.gap / fit.objective:.3g}," in str(caught[0].message)
     assert 0 < fit.objective - s.solve(X, Y, LOSS, PENALTY).objective <= fit.gap
 
 

@@ -64,7 +64,7 @@ def test_loss_gradient_closes_the_fenchel_gap(seed, q):
     rng = np.random.default_rng(seed)
     u, weights = awkward_vector(rng)
     weights *= rng.choice([0.1, 1]) / np.sqrt(len(u))
-    loss = SortedLoss(SortedL1(weights[None]), q)
+    loss = SortedLoss(SortedL1(weights[None]), q, len(u))
     (value,), (v,), (theta,), _ = loss(u[None])
     assert np.all(np.cumsum(np.sort(np.abs(v))[::-1]) <= np.cumsum(weights) * (1 + 1e-10) + 1e-13)
     assert q == 2 or np.linalg.norm(v) <= 1 + 1e-10
