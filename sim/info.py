@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 if TYPE_CHECKING:
-    from sim.config.figures import FigureSpec
+    from sim.config.displays import FigureSpec, TableSpec
 
 Better = Literal["lower", "higher"] | float | None
 Statistic = Literal["mean", "rate", "rms", "sd"]
+QUANTILES = {"median": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,7 @@ class MetricInfo:
     better: Better = None
     statistic: Statistic = "mean"
     label: str | None = None
+    caveat: str = ""  # stated wherever the metric is shown
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class StudyInfo:
     notes: list[str] = field(default_factory=list)
     formulas: dict[str, str] = field(default_factory=dict)  # factor: what computes it
     labels: dict[str, dict[str, str]] = field(default_factory=dict)  # factor: level: its words
+    tables: dict[str, "TableSpec"] = field(default_factory=dict)
 
 
 def summary_metrics(columns: Collection[str]) -> dict[str, tuple[str, bool]]:

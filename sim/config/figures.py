@@ -1,203 +1,47 @@
-"""A study's figures: their settings, read and checked before any work."""
+"""Checks a study's figures and tables before any work."""
 
-import difflib
 import math
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
+from sim.config.displays import (
+    DisplaySpec,
+    FigureSpec,
+    TableSpec,
+    listed,
+    parse_figures,
+    parse_tables,
+    require,
+)
 from sim.errors import ConfigError
 from sim.formula import Formula
-from sim.info import StudyInfo, summary_metrics
+from sim.info import QUANTILES, StudyInfo, summary_metrics
 
-QUANTILES = {"median": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
-CHOICES = {
-    "kind": ("lines", "difference", "quantiles", "heatmap"),
+ReportError = ConfigError
+_CHOICES = {
+    "kind": ("lines", "difference", "quantiles", "heatmap", "box", "tradeoff"),
     "statistic": ("mean", *QUANTILES),
+    "spread": ("se", "sd", "none"),
     "trend": ("none", "linear", "power"),
     "errors": ("bars", "band", "none"),
     "x_scale": ("auto", "linear", "log"),
     "y_scale": ("auto", "linear", "log"),
 }
-NEEDS = {
-    "sigma": "Given σ",
-    "a": "Given the bound a",
-    "rng": "Draws random numbers",
-    "oracle": "Oracle (reads the truth)",
-    "intercept": "Fits an intercept",
-}
-ROLES = ("series", "columns", "rows")
-# Settings that were written for one x factor, and mean nothing for another.
-TIED_TO_X = ("x_min", "x_max", "x_label", "x_scale", "trend", "rates", "caption")
 # An override may take one of these out of a study whose figure names it.
 _STANDARD_FACTORS = (
     *("n", "p", "d1", "d2", "epsilon", "rank", "sparsity", "sigma"),
     *("signal", "magnitude", "spikiness", "solver", "method"),
 )
-
-
-class ReportError(ConfigError):
-    """A mistake in a figure's settings or in the choice of a folder. The message names it."""
-
-
-@dataclass
-class RateSpec:
-    """A predicted curve, whose constants c, c0, c1 ... are fitted to the plotted points."""
-
-    formula: str = ""
-    where: dict[str, Any] = field(default_factory=dict)
-    per: Any = None  # factors whose levels get constants of their own, as each method does
-    x_min: float | None = None
-    x_max: float | None = None
-
-
-@dataclass
-class FigureSpec:
-    """One figure and its table. Whatever is left unset is chosen from the sweep."""
-
-    kind: str = "lines"
-    metric: str = "rmse"
-    statistic: str = "mean"
-    below: float | None = None  # show the proportion of replicates with the metric below this
-    baseline: str | None = None  # the method that a difference subtracts
-    deltas: list[float] = field(default_factory=list)
-
-    x: str | None = None
-    y: str | None = None  # of a heat map
-    series: Any = None  # these three take a factor, `method`, or a list of them
-    columns: Any = None
-    rows: Any = None
-    where: dict[str, Any] = field(default_factory=dict)  # factor or `method`: the levels to keep
-    x_min: float | None = None
-    x_max: float | None = None
-
-    trend: str = "none"
-    rates: list[RateSpec] = field(default_factory=list)
-
-    errors: str = "bars"
-    x_scale: str = "auto"
-    y_scale: str = "auto"
-    y_min: float | None = None
-    y_max: float | None = None
-    share_y: bool | None = None
-    width: float | None = None  # inches
-    height: float | None = None
-    font_size: float = 8.0
-    title: str | None = None
-    x_label: str | None = None
-    y_label: str | None = None
-    labels: dict[str, str] = field(default_factory=dict)  # new names for methods, factors, levels
-    caption: str | None = None
-    notes: bool = True
-
-
-def listed(value: Any) -> list[Any]:
-    """A setting that takes one value or several, as a list."""
-    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
-
-
-def parse_figures(section: Mapping[str, Any] | None) -> dict[str, FigureSpec]:
-    """Read a study's `figures` section, given as plain containers. A null figure is dropped."""
-    if not isinstance(section, Mapping | None):
-        raise ReportError("figures: expected a name for each figure, with its settings below it")
-    return {
-        str(name): _parse_figure(f"figures.{name}", settings)
-        for name, settings in (section or {}).items()
-        if settings is not None
-    }
-
-
-def _parse_figure(key: str, settings: Any) -> FigureSpec:
-    if not isinstance(settings, Mapping):
-        raise ReportError(f"{key}: expected a figure's settings, such as {key}.x=epsilon")
-    for name in settings:
-        require(f"{key}.{name}", name, [f.name for f in fields(FigureSpec)], "setting")
-    if not isinstance(settings.get("where", {}), Mapping):
-        raise ReportError(f"{key}.where: expected factors with their levels, such as {{rank: 1}}")
-    try:
-        figure = OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(FigureSpec), settings))
-    except (OmegaConfBaseException, TypeError) as error:
-        place = ".".join(filter(None, [key, getattr(error, "full_key", None)]))
-        raise ReportError(f"{place}: {str(error).splitlines()[0]}") from None
-    assert isinstance(figure, FigureSpec)
-    return figure
-
-
-def require(key: str, value: Any, known: Collection[str], noun: str) -> None:
-    """Refuse a value that is not among the known ones, and suggest the nearest."""
-    if not isinstance(value, str) or value not in known:
-        close = difflib.get_close_matches(str(value), list(known), n=1)
-        hint = f"did you mean {close[0]}?" if close else f"choose from {', '.join(known)}"
-        raise ReportError(f"{key}: unknown {noun} {value!r}; {hint}")
-
-
-def check_figures(study: StudyInfo) -> None:
-    """Refuse a figure that is wrong in itself or names something that the study lacks."""
-    factors = [*study.swept, *study.fixed, *_STANDARD_FACTORS, *study.laws]
-    factors += [f"{role}.{option}" for role, law in study.laws.items() for option in law.options]
-    for name, method in study.methods.items():
-        factors += [f"methods.{name}.{option}" for option in method.options]
-    factors = list(dict.fromkeys(factors))
-    for name, figure in study.figures.items():
-        key = f"figures.{name}"
-        _check_values(key, figure)
-        require(f"{key}.metric", figure.metric, summary_metrics(study.metrics), "metric")
-        for setting in ("x", "y", *ROLES):
-            for factor in listed(getattr(figure, setting)):
-                require(f"{key}.{setting}", factor, factors, "factor")
-        for factor in figure.where:
-            require(f"{key}.where", factor, factors, "factor")
-        for rate in figure.rates:
-            try:
-                variables = Formula(rate.formula).variables
-            except ValueError as error:
-                raise ReportError(f"{key}.rates: {error}") from None
-            known = [*factors, "delta"] if figure.kind == "quantiles" else factors
-            for factor in [*variables, *rate.where, *listed(rate.per)]:
-                require(f"{key}.rates", factor, known, "factor")
-
-
-def _check_values(key: str, figure: FigureSpec) -> None:
-    for setting, choices in CHOICES.items():
-        require(f"{key}.{setting}", getattr(figure, setting), choices, "value")
-    kind = figure.kind
-    rules = [
-        (
-            "deltas",
-            all(isinstance(x, float) and 0 < x < 1 for x in figure.deltas),
-            "each must be in (0, 1)",
-        ),
-        ("deltas", len(set(map(str, figure.deltas))) == len(figure.deltas), "one is listed twice"),
-        ("deltas", kind == "quantiles" or not figure.deltas, "needs kind=quantiles"),
-        ("y", kind == "heatmap" or figure.y is None, "needs kind=heatmap; or set `metric`"),
-        ("below", figure.below is None or figure.statistic == "mean", "needs statistic=mean"),
-        ("below", figure.below is None or kind != "quantiles", "is not for kind=quantiles"),
-        ("trend", figure.trend == "none" or kind != "heatmap", "is not for kind=heatmap"),
-        ("font_size", 4 <= figure.font_size <= 30, "must be from 4 to 30 (points)"),
-    ]
-    for setting in ("width", "height"):
-        size = getattr(figure, setting)
-        rules.append(
-            (setting, size is None or 1.5 <= size <= 20, "must be from 1.5 to 20 (inches)")
-        )
-    for axis in "xy":
-        ends = [getattr(figure, f"{axis}_{end}") for end in ("min", "max")]
-        for end, value in zip(("min", "max"), ends, strict=True):
-            rules.append((f"{axis}_{end}", math.isfinite(value or 0), "must be finite"))
-        rules.append(
-            (f"{axis}_min", None in ends or ends[0] < ends[1], f"must be below {axis}_max")
-        )
-    for setting, holds, demand in rules:
-        if not holds:
-            raise ReportError(f"{key}.{setting}: {demand}")
+Rule = tuple[str, bool, str]  # a setting, whether it is in order, and what is asked of it
 
 
 def shown_metrics(config: Mapping[str, Any]) -> set[str]:
     """The summary metrics that a config's figures and tables name."""
-    return {figure.metric for figure in parse_figures(config.get("figures")).values()}
+    specs: list[DisplaySpec] = [*parse_figures(config.get("figures")).values()]
+    specs += parse_tables(config.get("tables")).values()
+    return {str(metric) for spec in specs for metric in spec.shown_metrics()}
 
 
 def with_displays(study: StudyInfo, dispensable: bool) -> tuple[StudyInfo, list[str]]:
@@ -205,13 +49,128 @@ def with_displays(study: StudyInfo, dispensable: bool) -> tuple[StudyInfo, list[
 
     `dispensable` says that overrides may have taken their factors, so one is only left out.
     """
-    figures, notices = parse_figures(study.config.get("figures")), []
-    for name, figure in list(figures.items()):
-        try:
-            check_figures(replace(study, figures={name: figure}))
-        except ReportError as error:
-            if not dispensable:
-                raise
-            notices.append(f"{study.name}: a figure is left out. {error}")
-            del figures[name]
-    return replace(study, figures=figures), notices
+    config, notices = study.config, []
+    study = replace(
+        study,
+        figures=parse_figures(config.get("figures")),
+        tables=parse_tables(config.get("tables")),
+    )
+    for section, specs in ("figures", study.figures), ("tables", study.tables):
+        for name in list(specs):
+            try:
+                _check(f"{section}.{name}", specs[name], study)
+            except ConfigError as error:
+                if not dispensable:
+                    raise
+                notices.append(f"{study.name}: a {section[:-1]} is left out. {error}")
+                del specs[name]
+    return study, notices
+
+
+def check_displays(study: StudyInfo) -> None:
+    """Refuse a figure or table that is wrong in itself or names something that the study lacks."""
+    for section, specs in ("figures", study.figures), ("tables", study.tables):
+        for name in specs:
+            _check(f"{section}.{name}", specs[name], study)
+
+
+def is_formula(x: str, study: StudyInfo) -> bool:
+    return x not in study.swept | study.fixed and not re.fullmatch(r"[\w.]+", x)
+
+
+def _factors(study: StudyInfo) -> list[str]:
+    factors = [*study.swept, *study.fixed, *_STANDARD_FACTORS, *study.laws]
+    factors += [f"{role}.{option}" for role, law in study.laws.items() for option in law.options]
+    for name, method in study.methods.items():
+        factors += [*method.options, *(f"methods.{name}.{option}" for option in method.options)]
+    return list(dict.fromkeys(factors))
+
+
+def _check(key: str, spec: DisplaySpec, study: StudyInfo) -> None:
+    for setting, choices in _CHOICES.items():
+        require(f"{key}.{setting}", getattr(spec, setting, choices[0]), choices, "value")
+    for setting in ("metric", "x_metric", "metrics"):
+        for metric in listed(getattr(spec, setting, None)):
+            if metric == "seconds" and metric not in study.metrics:
+                raise ConfigError(
+                    f"{key}.{setting}: these fits were not timed one by one. Name seconds in a "
+                    "figure or table of the study, or add '+metrics=[seconds]', and run it again"
+                )
+            require(f"{key}.{setting}", metric, summary_metrics(study.metrics), "metric")
+    factors, named = _factors(study), spec.named_factors()
+    if isinstance(spec, FigureSpec) and spec.x is not None and is_formula(spec.x, study):
+        named["x"] = _variables(f"{key}.x", spec.x, fitted=False)
+        for name in named["x"]:
+            levels = study.swept.get(name, [study.fixed.get(name)])
+            if name == "method" or any(isinstance(level, str) for level in levels):
+                raise ConfigError(f"{key}.x: {name} is not a number")
+    for setting, names in named.items():
+        extra = ["metric"] * (isinstance(spec, TableSpec) and setting != "where")
+        for name in names:
+            require(f"{key}.{setting}", name, factors + extra, "factor")
+    rules = [*_common_rules(spec)]
+    if isinstance(spec, FigureSpec):
+        rules += _figure_rules(spec, study)
+        for rate in spec.rates:
+            variables = _variables(f"{key}.rates", rate.formula, fitted=True)
+            known = [*factors, "delta"] if spec.kind == "quantiles" else factors
+            for name in [*variables, *rate.where, *listed(rate.per)]:
+                require(f"{key}.rates", name, known, "factor")
+    else:
+        metrics, placed = spec.shown_metrics(), [*named["rows"], *named["columns"]]
+        rules.append(("metrics", 0 < len(metrics) == len(set(metrics)), "list each one once"))
+        rules.append(("columns", len(placed) == len(set(placed)), "a factor has two places"))
+    for setting, holds, demand in rules:
+        if not holds:
+            raise ConfigError(f"{key}.{setting}: {demand}")
+
+
+def _variables(key: str, formula: str, fitted: bool) -> list[str]:
+    try:
+        return Formula(formula, fitted).variables
+    except ValueError as error:
+        raise ConfigError(f"{key}: {error}") from None
+
+
+def _common_rules(spec: DisplaySpec) -> Iterator[Rule]:
+    yield "below", spec.below is None or spec.statistic == "mean", "needs statistic=mean"
+    each = spec.digits if isinstance(spec.digits, dict) else {}
+    for metric in each:
+        yield "digits", metric in spec.shown_metrics(), f"{metric} is not shown here"
+    for digits in each.values() if each else [spec.digits]:
+        fits = digits is None or (type(digits) is int and 0 <= digits <= 12)
+        yield "digits", fits, "must be a whole number from 0 to 12, or one for each metric"
+
+
+def _figure_rules(figure: FigureSpec, study: StudyInfo) -> Iterator[Rule]:
+    kind, deltas = figure.kind, figure.deltas
+    yield "deltas", all(isinstance(x, float) and 0 < x < 1 for x in deltas), "must be in (0, 1)"
+    yield "deltas", len(set(map(str, deltas))) == len(deltas), "one is listed twice"
+    yield "deltas", kind == "quantiles" or not deltas, "needs kind=quantiles"
+    yield "y", kind == "heatmap" or figure.y is None, "needs kind=heatmap; or set `metric`"
+    yield "x_metric", kind == "tradeoff" or figure.x_metric is None, "needs kind=tradeoff"
+    if kind == "tradeoff":
+        yield "x_metric", figure.x_metric not in (None, figure.metric), "name a second metric"
+    if kind == "quantiles":
+        yield "kind", "delta" not in study.swept | study.fixed, "quantiles need the name delta"
+    if kind in ("box", "quantiles"):
+        column, _ = summary_metrics(study.metrics)[figure.metric]
+        yield "metric", study.metrics[column].statistic != "sd", "has no value for a single fit"
+    unfit = {
+        "quantiles": ["below"],
+        "heatmap": ["trend", "nominal"],
+        "box": ["below", "baseline", "trend", "rates"],
+        "tradeoff": ["baseline", "trend", "rates"],
+    }
+    for setting in unfit.get(kind, []):
+        is_unset = getattr(figure, setting) == getattr(FigureSpec(), setting)
+        yield setting, is_unset, f"is not for kind={kind}"
+    yield "font_size", 4 <= figure.font_size <= 30, "must be from 4 to 30 (points)"
+    for setting in ("width", "height"):
+        size = getattr(figure, setting)
+        yield setting, size is None or 1.5 <= size <= 20, "must be from 1.5 to 20 (inches)"
+    for setting in ("x_min", "x_max", "y_min", "y_max", "nominal"):
+        yield setting, math.isfinite(getattr(figure, setting) or 0), "must be finite"
+    for axis in "xy":
+        low, high = (getattr(figure, f"{axis}_{end}") for end in ("min", "max"))
+        yield f"{axis}_min", None in (low, high) or low < high, f"must be below {axis}_max"

@@ -2,7 +2,7 @@
 
 import hashlib
 import io
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,21 +10,28 @@ from typing import Any
 import pandas as pd
 from rich.console import RenderableType
 
-from sim.config.figures import FigureSpec, ReportError, check_figures
+from sim.config.displays import FigureSpec
+from sim.config.figures import check_displays
+from sim.config.overrides import parse
+from sim.config.redraw import apply_overrides
+from sim.errors import ConfigError
 from sim.info import StudyInfo
-from sim.report import captions, curves, figures, folder, pages, style, summary, tables
-from sim.report.cells import Cells, with_all_factors
+from sim.report import captions, curves, escapes, figures, folder, pages, style, swap, tables
 from sim.report.combine import merge
+from sim.report.latex import latex
 from sim.report.layout import Layout, lay_out
-from sim.report.overrides import apply_overrides
 from sim.report.pages import write_index
+from sim.report.points import Selection
 from sim.report.provenance import provenance
 from sim.report.tables import Table
-from sim.report.terminal import short_table
+from sim.report.terminal import ShortTable
+from sim.stats import summary
+from sim.stats.cells import Cells
 
 __all__ = [
     "Report",
     "combine_reports",
+    "one_line",
     "redraw_report",
     "result_table",
     "summarise",
@@ -41,133 +48,174 @@ class Report:
     fits: pd.DataFrame = field(repr=False)
     summary: pd.DataFrame = field(repr=False)
     differences: pd.DataFrame = field(repr=False)
-    figures: dict[str, dict[str, Any]] = field(repr=False)  # as in the manifest
-    tables: dict[str, Table] = field(repr=False)
+    results: pages.Results = field(repr=False)
+
+    @property
+    def figures(self) -> dict[str, dict[str, Any]]:
+        """As in the manifest."""
+        return dict(self.results.manifest["figures"])
+
+    @property
+    def tables(self) -> dict[str, Table]:
+        """The study's tables, then those of its figures."""
+        own = self.results.tables
+        return own | {name: t for name, t in self.results.figure_tables.items() if name not in own}
+
+    def _repr_html_(self) -> str:
+        return self.results.fragment()
 
 
 def summarise(fits: pd.DataFrame, study: StudyInfo) -> pd.DataFrame:
     """The content of `summary.csv`."""
-    return summary.summary(Cells(with_all_factors(fits, study), study))
+    return summary.summary(Cells(fits, study))
 
 
 def write_report(fits: pd.DataFrame, study: StudyInfo, out: Path) -> Report:
     """Write a report folder, in place of any report that is there."""
-    check_figures(study)
+    check_displays(study)
     folder.check_destination(out)
-    cells = Cells(with_all_factors(fits, study), study)
-    layouts = {name: lay_out(cells, spec) for name, spec in _figures_of(study).items()}
-    return _write(out, cells, layouts, cells.fits.to_parquet(index=False), provenance(), [])
-
-
-def redraw_report(place: Path, overrides: Sequence[str] = ()) -> Report:
-    """Redraw a report from its own files, with the study's figures changed by `overrides`."""
-    study = folder.read_study(place)
-    specs, asked = apply_overrides(_figures_of(study), overrides)
-    check_figures(replace(study, figures=specs))
-    folder.check_destination(place)
-    fits, stored = _read_fits(place)
     cells = Cells(fits, study)
-    layouts = {name: lay_out(cells, spec) for name, spec in specs.items()}
-    for name, layout in layouts.items():
-        for setting, reason in (layout.unmet | layout.ignored).items():
-            if setting in asked[name]:
-                raise ReportError(f"figures.{name}.{setting}: {reason}")
-    origin = folder.read_manifest(place)
-    return _write(place, cells, layouts, stored, origin["provenance"], overrides)
+    with swap.locked(out):
+        parquet = cells.fits.to_parquet(index=False)
+        return _write(out, cells, _with_a_figure(study), parquet, provenance())
+
+
+def redraw_report(place: Path, words: Sequence[str] = ()) -> Report:
+    """Redraw a report from its own files, with its figures and tables changed by overrides."""
+    (overrides,) = parse(words)
+    folder.read_study(place)
+    folder.check_destination(place)
+    with swap.locked(place):  # from the first read, or a newer run's report could be undone
+        fits, study, stored = _read(place)
+        changed, asked = apply_overrides(_with_a_figure(study), overrides)
+        check_displays(changed)
+        origin = folder.read_manifest(place)["provenance"]
+        return _write(place, Cells(fits, study), changed, stored, origin, asked, words)
 
 
 def combine_reports(runs: Mapping[Path, Mapping[str, Any]], out: Path, command: str) -> Report:
     """One report of several, given each folder with the overrides that set its run apart."""
-    parts = [(_read_fits(place)[0], folder.read_study(place), own) for place, own in runs.items()]
+    parts = [(*_read(place)[:2], own) for place, own in runs.items()]
     return write_report(*merge(parts, command), out)
 
 
 def result_table(report: Report) -> RenderableType:
-    """The first figure's numbers, cut to fit a terminal."""
-    unmet = [note for figure in report.figures.values() for note in figure["unmet"]]
-    return short_table(report.study.name, next(iter(report.tables.values())), unmet)
+    """The first table's numbers, or else the first figure's, cut to fit a terminal."""
+    manifest = report.results.manifest
+    displays = [*manifest["tables"].values(), *manifest["figures"].values()]
+    unmet = [note for display in displays for note in display["unmet"]]
+    return ShortTable(report.study.name, next(iter(report.tables.values())), unmet)
 
 
-def _figures_of(study: StudyInfo) -> dict[str, FigureSpec]:
-    return study.figures or {"rmse": FigureSpec()}
+def one_line(report: Report) -> str:
+    failed = f"{report.n_failed:,}" if report.n_failed else "none"
+    return f"{report.study.name}: {len(report.fits):,} fits, {failed} failed"
 
 
-def _read_fits(place: Path) -> tuple[pd.DataFrame, bytes]:
-    path = place / folder.FITS
+def _with_a_figure(study: StudyInfo) -> StudyInfo:
+    return replace(study, figures=study.figures or {"rmse": FigureSpec()})
+
+
+def _read(place: Path) -> tuple[pd.DataFrame, StudyInfo, bytes]:
+    study, path = folder.read_study(place), place / folder.FITS
     try:
         stored = path.read_bytes()
     except OSError as error:
-        raise ReportError(f"{path}: {error.strerror}") from None
+        raise ConfigError(f"{path}: {error.strerror}") from None
     if hashlib.sha256(stored).hexdigest() != folder.read_manifest(place)["fits"]["sha256"]:
-        raise ReportError(f"{path} is not the file that the report wrote; run the study again")
-    return pd.read_parquet(io.BytesIO(stored)), stored
+        raise ConfigError(f"{path} is not the file that the report wrote; run the study again")
+    return pd.read_parquet(io.BytesIO(stored)), study, stored
 
 
 def _write(
     out: Path,
     cells: Cells,
-    layouts: dict[str, Layout],
+    shown: StudyInfo,
     parquet: bytes,
     origin: dict[str, Any],
-    overrides: Sequence[str],
+    asked: Collection[str] = (),
+    words: Sequence[str] = (),
 ) -> Report:
-    summarised = summary.summary(cells)
-    differences = summary.differences(cells, [layout.spec.metric for layout in layouts.values()])
-    files = {
-        folder.FITS: parquet,
-        folder.SUMMARY: _csv(summarised),
-        folder.DIFFERENCES: _csv(differences),
-    }
-    foreign = folder.foreign_files(out)
-    tabulated = {name: tables.tabulate(cells, layout) for name, layout in layouts.items()}
-    drawn = {
-        name: _add_figure(files, foreign, name, cells, layout, tabulated[name])
-        for name, layout in layouts.items()
-    }
-    described = asdict(cells.study)
-    n_failed = int(cells.failed.sum())
+    """`shown` has the figures and tables to write. Of their settings, `asked` must take effect."""
+    tabulated = {name: tables.of_study(cells, spec) for name, spec in shown.tables.items()}
+    layouts = {name: lay_out(cells, spec) for name, spec in shown.figures.items()}
+    selections: dict[str, Selection[Any]] = {f"figures.{name}": x for name, x in layouts.items()}
+    selections |= {f"tables.{name}": found for name, (_, found) in tabulated.items()}
+    for key, found in selections.items():
+        for setting, reason in (found.unmet | found.ignored).items():
+            if f"{key}.{setting}" in asked:
+                raise ConfigError(f"{key}.{setting}: {reason}")
+
+    metrics = [metric for found in selections.values() for metric in found.spec.shown_metrics()]
+    summarised, differences = summary.summary(cells), summary.differences(cells, metrics)
+    files = _Files(folder.foreign_files(out))
+    described, n_failed = asdict(cells.study), int(cells.has_failure.sum())
     digest = hashlib.sha256(parquet).hexdigest()
+    figure_tables = {name: tables.of_figure(layout) for name, layout in layouts.items()}
     manifest = {
         "config": described.pop("config"),
         "study": described,
         "provenance": origin,
         "fits": {"count": len(cells.fits), "failed": n_failed, "sha256": digest},
-        "figure_overrides": list(overrides),
-        "figures": drawn,
+        "figure_overrides": list(words),
+        "tables": {
+            name: files.add_table("tables", name, table, found)
+            | {"caption": f"{table.caption.plain} {captions.setting(found)}".strip()}
+            for name, (table, found) in tabulated.items()
+        },
+        "figures": {
+            name: files.add_figure(name, layout)
+            | files.add_table("figures", name, figure_tables[name], layout)
+            for name, layout in layouts.items()
+        },
     }
-    files[folder.PAGE] = pages.report_page(cells, manifest, tabulated, files)
-    folder.publish(out, files, manifest)
-    return Report(out, n_failed, cells.study, cells.fits, summarised, differences, drawn, tabulated)
-
-
-def _add_figure(
-    files: dict[str, bytes],
-    foreign: set[str],
-    name: str,
-    cells: Cells,
-    layout: Layout,
-    table: Table,
-) -> dict[str, Any]:
-    """Add a figure's files, and return its entry in the manifest."""
-    overlay = curves.overlay(layout)
-    explanations, caveats = captions.figure_notes(cells, layout, overlay)
-    notes = explanations + caveats if layout.spec.notes else caveats
-    stems = []
-    for sheet in figures.render(layout, overlay, notes, style.method_looks(cells.study.methods)):
-        stems.append(stem := folder.free_stem(name, [*foreign, *files]))
-        files |= {f"{stem}.pdf": sheet.pdf, f"{stem}.png": sheet.png}
-    files[f"{stems[0]}.tex"] = tables.latex(table).encode(errors="replace")
-    files[f"{stems[0]}.csv"] = _csv(tables.plotted(layout))
-    return {
-        "sheets": stems,
-        "caption": captions.caption(cells, layout),
-        "notes": explanations + caveats,
-        "unmet": [
-            f"figures.{name}.{key} was set aside: {why}." for key, why in layout.unmet.items()
-        ],
-        "fitted": overlay.fitted,
+    own_tables = {name: table for name, (table, _) in tabulated.items()}
+    results = pages.Results(manifest, figure_tables, own_tables, files.pictures)
+    fixed = {
+        folder.FITS: parquet,
+        folder.SUMMARY: escapes.csv(summarised),
+        folder.DIFFERENCES: escapes.csv(differences),
+        folder.PAGE: pages.report_page(cells, results),
     }
+    folder.publish(out, fixed | files.contents, manifest)
+    return Report(out, n_failed, cells.study, cells.fits, summarised, differences, results)
 
 
-def _csv(frame: pd.DataFrame) -> bytes:
-    return frame.to_csv(index=False, lineterminator="\n").encode(errors="replace")
+class _Files:
+    """The files of the figures and tables. Adding one returns its entry in the manifest."""
+
+    def __init__(self, foreign: set[str]) -> None:
+        self.contents: dict[str, bytes] = {}
+        self.pictures: dict[str, bytes] = {}
+        self._foreign = foreign
+
+    def _stem(self, name: str, suffix: str) -> str:
+        alike = [file for file in self.contents if file.endswith(suffix)]
+        return folder.free_stem(name, [*self._foreign, *alike])
+
+    def add_table(
+        self, section: str, name: str, table: Table, found: Selection[Any]
+    ) -> dict[str, Any]:
+        stem = self._stem(name, ".tex")
+        self.contents[f"{stem}.tex"] = latex(table).encode(errors="replace")
+        self.contents[f"{stem}.csv"] = escapes.csv(found.frame())
+        unmet = [
+            f"{section}.{name}.{key} was set aside: {why}." for key, why in found.unmet.items()
+        ]
+        return {"numbers": stem, "unmet": unmet}
+
+    def add_figure(self, name: str, layout: Layout) -> dict[str, Any]:
+        overlay, stems = curves.overlay(layout), []
+        explanations, caveats = captions.figure_notes(layout, overlay)
+        notes = explanations + caveats if layout.spec.notes else caveats
+        looks = style.method_looks(layout.cells.study.methods)
+        for sheet in figures.render(layout, overlay, notes, looks):
+            stems.append(stem := self._stem(name, ".pdf"))
+            self.contents |= {f"{stem}.pdf": sheet.pdf, f"{stem}.png": sheet.png}
+            self.pictures[stem] = sheet.png
+        return {
+            "sheets": stems,
+            "caption": captions.caption(layout),
+            "notes": explanations + caveats,
+            "fitted": overlay.fitted,
+        }

@@ -1,106 +1,155 @@
 """The sentences that say what a figure or a table shows, and what it leaves out."""
 
 import math
+from collections.abc import Iterable
+from typing import Any
 
-from sim.config.figures import NEEDS
-from sim.report.cells import Cells
+import numpy as np
+
+from sim.info import summary_metrics
+from sim.report import factors
 from sim.report.curves import Overlay
-from sim.report.labels import markup
+from sim.report.labels import Label, join, markup, number
 from sim.report.layout import Layout
-from sim.report.points import REPLICATES_IN_TAIL
-from sim.report.scales import choose_scales
+from sim.report.names import NEEDS
+from sim.report.points import REPLICATES_IN_TAIL, Selection
+from sim.report.scales import choose_scales, count_off_scale
+from sim.stats import estimates
 
-SHARED_TIME = "Fits that were solved together share the time of their batch."
 DOMINATED = "† One replicate more than doubles the mean."
 
 
-def caption(cells: Cells, layout: Layout) -> str:
+def caption(layout: Layout) -> str:
     """What is shown against what, and the factors that are the same for every point."""
     names, spec = layout.names, layout.spec
-    factors = list(cells.study.swept | cells.study.fixed)
-    levels = {name: {point.key[name] for point in layout.points} - {None} for name in factors}
-    same = {name: next(iter(found)) for name, found in levels.items() if len(found) == 1}
     axes = [names.axis(name).plain for name in (layout.x, spec.y) if name]
-    against = " and ".join(axis[:1].lower() + axis[1:] for axis in axes)
-    first = (
-        markup(spec.caption).plain if spec.caption else f"{names.quantity().plain} by {against}."
-    )
-    sentences = [first]
-    if same:
-        sentences.append(f"Setting: {names.setting(same, list(same)).plain}.")
-    placed = [layout.x, *spec.series, *layout.facets]
-    if tied := [name for name in factors if len(levels[name]) > 1 and name not in placed]:
-        listing = ", ".join(names.factor(name).plain for name in tied)
-        sentences.append(f"Changing with the factors shown: {listing}.")
-    return " ".join(sentences)
+    against = "by " + " and ".join(axis[:1].lower() + axis[1:] for axis in axes)
+    if spec.x_metric:
+        against = f"against {names.metric(spec.x_metric).plain}"
+    first = markup(spec.caption).plain if spec.caption else f"{y_name(layout).plain} {against}."
+    return f"{first} {setting(layout)}".strip()
 
 
-def replicates(layout: Layout) -> str:
-    counts = [point.used for point in layout.points if point.used] or [0]
+def y_name(layout: Layout) -> Label:
+    if layout.spec.kind == "box":
+        return layout.names.metric(layout.spec.metric, of_one_fit=True, capital=True)
+    return layout.names.quantity(layout.spec.metric)
+
+
+def setting(found: Selection[Any]) -> str:
+    study, keys = found.cells.study, found.keys
+    levels = {name: factors.levels_in(keys, name) for name in study.swept | study.fixed}
+    same = {name: own.pop() for name, own in levels.items() if len(own) == 1}
+    return f"Setting: {found.names.setting(same, list(same), in_full=True).plain}." if same else ""
+
+
+def _replicates(found: Selection[Any]) -> str:
+    counts = [point.used for point in found.points if point.used] or [0]
     least, most = min(counts), max(counts)
     count = f"{least:,}" if least == most else f"{least:,} to {most:,}"
-    paired = "paired " if layout.spec.baseline is not None else ""
+    paired = "paired " if found.spec.baseline is not None else ""
     return f"{count} {paired}replicate{'s' * (most != 1)}"
 
 
-def needs(cells: Cells, layout: Layout, kinds: list[str]) -> list[str]:
+def _needs(found: Selection[Any], kinds: Iterable[str]) -> list[str]:
     """Which of the methods shown were given more than the data."""
-    shown = {cells.keys[i]["method"] for point in layout.points for i in point.cells}
-    sentences = []
+    cells, sentences = found.cells, []
+    shown = {cells.keys[i]["method"] for point in found.points for i in point.cells}
     for kind in kinds:
         methods = [
-            layout.names.level("method", name).plain
+            found.names.level("method", name)
             for name, method in cells.study.methods.items()
             if name in shown and kind in method.needs
         ]
         if methods:
-            sentences.append(f"{NEEDS[kind]}: {', '.join(methods)}.")
+            sentences.append(f"{NEEDS[kind]}: {join(methods).plain}.")
     return sentences
 
 
-def caveats(cells: Cells, layout: Layout, failures_are: str) -> list[str]:
+def _unwritten(found: Selection[Any], placed: list[str]) -> list[str]:
+    """What no axis, legend or head says: a lone method, formulas, and what scenarios set."""
+    cells, names, keys, sentences = found.cells, found.names, found.keys, []
+    if "method" not in placed:
+        sentences.append(f"Method: {names.level('method', keys[0]['method']).plain}.")
+    computed = [name for name in cells.study.formulas if len(factors.levels_in(keys, name)) > 1]
+    if computed:
+        sentences.append(f"Computed: {join(map(names.definition, computed), '; ').plain}.")
+    for naming in placed:
+        own = [name for name in factors.set_by(keys, naming, cells.levels) if name not in placed]
+        if not own:
+            continue
+        meanings = []
+        for (level,), members in factors.homes(cells, keys, [naming]).items():
+            given = {n: keys[i][n] for i in members for n in own if keys[i][n] is not None}
+            if words := names.setting(given, own, in_full=True).plain:
+                meanings.append(f"{names.level(naming, level).plain} ({words})")
+        sentences.append(f"{names.axis(naming).plain}: {'; '.join(meanings)}.")
+    return sentences
+
+
+def _caveats(found: Selection[Any], failures_are: str) -> list[str]:
     """What a reader must know. No setting hides these."""
-    sentences = list(layout.notes)
-    shown = list({i for point in layout.points for i in point.cells})
-    if failed := cells.failed[shown].sum():
-        total = cells.attempted[shown].sum()
-        sentences.append(f"{failed:,} of {total:,} fits failed and are left out ({failures_are}).")
-    if elsewhere := cells.failed.sum() - failed:
+    cells, points, sentences = found.cells, found.points, list(found.notes)
+    known = summary_metrics(cells.study.metrics)
+    columns = list(dict.fromkeys(known[metric][0] for metric in found.spec.shown_metrics()))
+    is_shown = np.isin(cells.row, list({i for point in points for i in point.cells}))
+    has_failed = cells.failures(columns)
+    if failed := (has_failed & is_shown).sum():
+        how = "failed" if not (has_failed & cells.succeeded).any() else "failed or gave no value"
+        sentences.append(
+            f"{failed:,} of {is_shown.sum():,} fits {how} and are left out ({failures_are})."
+        )
+        shares = [p for p in points if p.measure.estimator is estimates.proportion and p.used]
+        doubt = [p.failed / (p.failed + p.used) * max(p.value, 1 - p.value) for p in shares]
+        if found.spec.baseline is None and any(doubt):
+            sentences.append(f"Counting them could move a share by {number(max(doubt), 2)}.")
+    if elsewhere := has_failed.sum() - failed:
         sentences.append(f"Failed fits in cells that are not shown: {elsewhere:,}.")
-    if any(point.dominated for point in layout.points):
+    if any(point.dominated for point in points):
         sentences.append(DOMINATED)
-    if layout.x == "delta" and any(
-        point.used * point.key["delta"] < REPLICATES_IN_TAIL for point in layout.points
+    if getattr(found.spec, "kind", None) == "quantiles" and any(
+        point.used * point.key["delta"] < REPLICATES_IN_TAIL for point in points
     ):
         sentences.append(f"Some quantiles rest on fewer than {REPLICATES_IN_TAIL}/δ replicates.")
-    if any(not math.isfinite(point.value) and not point.failed for point in layout.points):
+    if any(not math.isfinite(point.value) and not point.failed for point in points):
         sentences.append("Some cells have no finite value of this statistic.")
-    if layout.spec.metric == "seconds":
-        sentences.append(SHARED_TIME)
-    return sentences
+    return sentences + [words for name in columns if (words := cells.study.metrics[name].caveat)]
 
 
-def figure_notes(cells: Cells, layout: Layout, overlay: Overlay) -> tuple[list[str], list[str]]:
+def table_notes(found: Selection[Any], placed: list[str], has_winners: bool) -> list[str]:
+    spec, names = found.spec, found.names
+    quantities = join(names.quantity(metric) for metric in spec.shown_metrics()).plain
+    spread = {"se": " (Monte-Carlo standard error)", "sd": " (standard deviation of single fits)"}
+    notes = [f"{quantities}{spread.get(spec.spread, '')}, {_replicates(found)}."]
+    if has_winners:
+        aside = ", oracles aside" if _needs(found, ["oracle"]) else ""
+        notes.append(f"Bold: better than each other method by its paired 95% interval{aside}.")
+    notes += [*_unwritten(found, placed), *_needs(found, NEEDS)]
+    return (notes if spec.notes else []) + _caveats(found, "counted in brackets")
+
+
+def figure_notes(layout: Layout, overlay: Overlay) -> tuple[list[str], list[str]]:
     """A figure's explanations, which a paper's caption may take over, and its caveats."""
-    spec = layout.spec
-    if spec.kind == "heatmap" or spec.errors == "none":
-        errors = f"{replicates(layout)} per cell."
+    spec, count = layout.spec, _replicates(layout)
+    if spec.kind == "box":
+        errors = f"Boxes: quartiles of {count}, with whiskers up to 1.5 box lengths."
+    elif spec.kind == "heatmap" or spec.errors == "none":
+        errors = f"{count} per cell."
     else:
-        marks = "Bands" if spec.errors == "band" and layout.is_numeric else "Bars, where visible"
-        errors = f"{marks}: 95% Monte-Carlo intervals from {replicates(layout)}."
-    warnings = caveats(cells, layout, "the small numbers count them")
+        is_band = spec.errors == "band" and layout.is_numeric and not spec.x_metric
+        marks = "Bands" if is_band else "Bars, where visible"
+        errors = f"{marks}: 95% Monte-Carlo intervals from {count}."
+    explanations = [*_unwritten(layout, layout.placed), errors, *overlay.notes]
+    if spec.x_metric and layout.is_numeric:
+        explanations.append(f"Lines join the levels of {layout.names.factor(layout.x).plain}.")
+    if layout.nominal is not None:
+        explanations.append(f"Grey line: the nominal {number(layout.nominal)}.")
+    explanations += _needs(layout, ["oracle", "rank"])
     scales = choose_scales(layout)
-    is_log = scales.y == "log"
-    low = -math.inf if spec.y_min is None else spec.y_min
-    high = math.inf if spec.y_max is None else spec.y_max
-    values = [point.value for point in layout.points if math.isfinite(point.value)]
-    if off := sum(not low <= value <= high or (is_log and value <= 0) for value in values):
-        warnings.append(f"Values off the scale: {off}.")
-    explanations = [errors, *overlay.notes, *needs(cells, layout, ["oracle"])]
-    if "method" not in (layout.x, *spec.series, *layout.facets):
-        methods = dict.fromkeys(point.key["method"] for point in layout.points)
-        listing = ", ".join(layout.names.level("method", name).plain for name in methods)
-        explanations.insert(0, f"Method: {listing}.")
     if not scales.share_y and len(layout.panels) > 1 and spec.kind != "heatmap":
         explanations.append("The panels' y axes differ.")
+    marks = "their cells are hatched" if spec.kind == "heatmap" else "the small numbers count them"
+    warnings = _caveats(layout, marks)
+    if off := count_off_scale(layout, scales):
+        warnings.append(f"Values off the scale: {off}.")
     return explanations, warnings

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from sim.config.figures import FigureSpec
+from sim.config.displays import FigureSpec
 from sim.info import LawInfo, MethodInfo, StudyInfo
 
 Run = tuple[pd.DataFrame, StudyInfo, Mapping[str, Any]]
@@ -57,6 +57,16 @@ def merge(runs: Sequence[Run], command: str) -> tuple[pd.DataFrame, StudyInfo]:
         },
         metrics={name: meaning for study in studies for name, meaning in study.metrics.items()},
         figures=first.figures if is_one else {"rmse": FigureSpec(columns="study", share_y=False)},
+        tables=first.tables if is_one else {},
+        formulas={
+            name: source
+            for name, source in first.formulas.items()
+            if all(study.formulas.get(name) == source for study in studies)
+        },
+        labels={
+            name: {k: words for s in studies for k, words in s.labels.get(name, {}).items()}
+            for name in dict.fromkeys(name for study in studies for name in study.labels)
+        },
         seed=first.seed if all(study.seed == first.seed for study in studies) else None,
         command=command,
         config={"runs": [study.config for study in studies]},

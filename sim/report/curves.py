@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from sim.config.figures import RateSpec, listed
+from sim.config.displays import RateSpec, listed
 from sim.formula import Formula
-from sim.report.cells import Key, is_number, levels_of
-from sim.report.estimates import Array, student
-from sim.report.labels import Label, join, maths, number, symbol, text
+from sim.report.labels import Label, join, maths, number, text
 from sim.report.layout import Layout, within
+from sim.report.names import symbol
 from sim.report.points import Point, matches
+from sim.stats import paired
+from sim.stats.cells import Key, is_number, levels_of
+from sim.stats.estimates import Array
 
 _STEPS = 80
 
@@ -55,19 +57,6 @@ def overlay(layout: Layout) -> Overlay:
     return result
 
 
-def exponent(x: Array, points: list[Point]) -> tuple[float, float, float]:
-    """The slope of log(value) on log(x), its standard error and its 95% half-width.
-
-    Cells share their replicates' data, so the error is summed within each replicate first.
-    """
-    values = np.array([point.value for point in points])
-    centred = np.log(x) - np.log(x).mean()
-    weights = centred / (centred @ centred)
-    mcse = np.linalg.norm((weights / values) @ np.array([point.influence for point in points]))
-    half = mcse * student(min(point.used for point in points))
-    return float(weights @ np.log(values)), float(mcse), float(half)
-
-
 def _lines(layout: Layout) -> list[_Line]:
     return [
         _Line(i, levels, [p for p in line.values() if _is_drawn(p, layout.x)])
@@ -81,17 +70,21 @@ def _is_drawn(point: Point, x: str) -> bool:
 
 
 def _boundaries(layout: Layout) -> list[_Line]:
-    """For a heat map of a proportion: at each x, the y at which it first crosses one half."""
+    """For a heat map of a proportion: at each x, the y at which it first crosses one half.
+
+    A crossing beside a cell with failed fits is not known, and so is left out.
+    """
     y, lines = layout.spec.series[0], []
     for i, panel in enumerate(layout.panels):
         crossings = []
         for level in layout.x_levels:
             found = (panel.series.get(row, {}).get(level) for row in layout.series_levels)
-            column = [p for p in found if p and _is_drawn(p, layout.x) and is_number(p.key[y])]
-            for a, b in pairwise(column):
+            column = [p for p in found if p and is_number(p.key[y])]
+            for a, b in pairwise(p for p in column if _is_drawn(p, layout.x)):
                 if (a.value < 0.5) != (b.value < 0.5):
                     share = (0.5 - a.value) / (b.value - a.value)
-                    crossings.append(replace(a, value=a.key[y] + share * (b.key[y] - a.key[y])))
+                    if not any(p.failed for p in column[column.index(a) : column.index(b) + 1]):
+                        crossings.append(replace(a, value=a.key[y] + share * (b.key[y] - a.key[y])))
                     break
         lines.append(_Line(i, (), crossings))
     return lines
@@ -108,13 +101,16 @@ def _add_trends(result: Overlay, layout: Layout, lines: list[_Line]) -> None:
         grid = np.linspace(x.min(), x.max(), _STEPS)
         key = layout.panels[line.panel].key | layout.series_key(line.series)
         if is_power:
-            slope, mcse, half = exponent(x, points)
+            measure, sources = points[0].measure, np.array([point.cells for point in points])
+            rows = [measure.values[cells] for cells in sources.T]
+            if layout.spec.kind == "quantiles":  # each point is then a different statistic
+                slope, mcse, low, high = np.polyfit(np.log(x), np.log(y), 1)[0], *[np.nan] * 3
+            else:
+                slope, mcse, low, high = paired.exponent(measure.estimator, x, *rows)
             curve = np.exp(np.log(y).mean() + slope * (np.log(grid) - np.log(x).mean()))
-            result.fitted.append(
-                {"of": key, "exponent": slope, "mcse": mcse}
-                | {"low": slope - half, "high": slope + half}
-            )
-            interval = f" ({slope - half:.3f} to {slope + half:.3f})" if half >= 0 else ""
+            fit = {"exponent": float(slope), "mcse": mcse, "low": low, "high": high}
+            result.fitted.append({"of": key} | fit)
+            interval = f" ({low:.3f} to {high:.3f})" if low <= high else ""
             name = layout.names.setting(key, [*layout.spec.series, *layout.facets])
             stated.append(_named(name, text(f"{slope:.3f}{interval}".replace("-", "−"))))
         else:
@@ -169,7 +165,9 @@ def _add_rate(
         result.fitted.append({"of": key, "formula": rate.formula, "constants": constants})
         stated.append((layout.names.setting(key, varying), constants))
     if not stated:
-        result.notes.append(f"The rate {rate.formula} could not be fitted to these cells.")
+        applies = any(matches(key, rate.where) for key in layout.keys)
+        why = "could not be fitted to" if applies else "is not for"
+        result.notes.append(f"The rate {rate.formula} {why} these cells.")
         return
 
     label = maths(formula.tex(symbol), rate.formula)

@@ -13,12 +13,12 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from sim.report import panels, style
-from sim.report.cells import levels_of
+from sim.report import captions, factors, panels, style
 from sim.report.curves import Overlay
-from sim.report.labels import Label, markup, maths
+from sim.report.labels import Label, join, markup, maths
 from sim.report.layout import Layout
 from sim.report.scales import choose_scales, colour_scale, set_axes, set_y_range
+from sim.stats.cells import levels_of
 
 PANELS_PER_SHEET = 12
 _MARGIN = 0.04  # inches
@@ -79,7 +79,7 @@ def compose(
             set_axes(axes, layout, scales)
         setting = layout.names.setting(key, layout.facets)
         title = _wrapped(setting, width / n_columns - 0.4, spec.font_size)
-        axes.set_title(title, pad=3.2 * spec.font_size if layout.x == "delta" else 4)
+        axes.set_title(title, pad=3.2 * spec.font_size if layout.spec.kind == "quantiles" else 4)
         if i + n_columns >= len(indices):
             axes.set_xlabel(_x_label(layout).plot)
         if i % n_columns == 0:
@@ -87,7 +87,7 @@ def compose(
         elif shared:
             axes.tick_params(which="both", labelleft=False)
     if is_map:
-        bar = figure.colorbar(mesh, ax=grid, label=layout.names.quantity().plot, pad=0.02)
+        bar = figure.colorbar(mesh, ax=grid, label=captions.y_name(layout).plot, pad=0.02)
         bar.outline.set_visible(False)
     else:
         for axes in grid[:1] if scales.share_y else grid:
@@ -95,7 +95,7 @@ def compose(
 
     body = n_rows * min(0.68 * width / n_columns + 0.15, 2.3 if n_rows == 1 else 1.9) + 0.15
     body += n_rows * max(axes.get_title().count("\n") for axes in grid) * spec.font_size / 60
-    _frame(figure, layout, _legend_entries(layout, looks, overlay), notes, body)
+    _frame(figure, layout, _legend_entries(layout, looks, methods, overlay), notes, body)
     return figure
 
 
@@ -110,16 +110,27 @@ def _count_columns(layout: Layout) -> int:
 def _x_label(layout: Layout) -> Label:
     if layout.spec.x_label is not None:
         return markup(layout.spec.x_label)
-    if layout.x == "delta":
+    if layout.spec.kind == "quantiles":
         return maths(r"\sqrt{\log(1/\delta)}", "√log(1/δ)")
-    return layout.names.axis(layout.x)
+    if layout.spec.x_metric:
+        return layout.names.quantity(layout.spec.x_metric)
+    label, keys, formulas = layout.names.axis(layout.x), layout.keys, layout.cells.study.formulas
+    if layout.names.is_formula(layout.x):
+        return label
+    others = [*layout.spec.series, *layout.facets]
+    moving = [
+        layout.names.definition(name)
+        for name in formulas
+        if name not in layout.placed and not factors.determines(keys, others, name)
+    ]
+    return label + " (" + join(moving) + ")" if moving else label
 
 
 def _y_label(layout: Layout) -> Label:
     spec = layout.spec
     if spec.y_label is not None:
         return markup(spec.y_label)
-    return layout.names.axis(spec.y) if spec.y else layout.names.quantity()
+    return layout.names.axis(spec.y) if spec.y else captions.y_name(layout)
 
 
 def _characters(inches: float, font_size: float) -> int:
@@ -142,7 +153,10 @@ def _wrapped(label: Label, inches: float, font_size: float) -> str:
 
 
 def _legend_entries(
-    layout: Layout, looks: dict[tuple[Any, ...], style.Look], overlay: Overlay
+    layout: Layout,
+    looks: dict[tuple[Any, ...], style.Look],
+    methods: dict[str, style.Look],
+    overlay: Overlay,
 ) -> list[tuple[Line2D, Label]]:
     entries = []
     if layout.spec.series and layout.spec.kind != "heatmap":
@@ -150,6 +164,10 @@ def _legend_entries(
             label = layout.names.setting(layout.series_key(levels), layout.spec.series)
             handle = Line2D([], [], **panels.line_style(layout, looks[levels]))
             entries.append((handle, label if label.plain else Label() + "others"))
+    if layout.spec.x_metric:
+        for level, look in style.level_looks(layout, methods).items():
+            handle = Line2D([], [], **panels.line_style(layout, look))
+            entries.append((handle, layout.tick(level, layout.x, layout.with_x)))
     for rate, label in overlay.legend.items():
         owners = {curve.series for curve in overlay.curves if curve.rate == rate}
         is_own = len(owners) == 1 < len(looks) and layout.spec.kind != "heatmap"

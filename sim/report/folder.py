@@ -5,15 +5,19 @@ import math
 import os
 import re
 from collections.abc import Collection, Mapping
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Any
 
-from sim.config.figures import FigureSpec, RateSpec, ReportError
+from sim.config.displays import FigureSpec, RateSpec, TableSpec
+from sim.errors import ConfigError
 from sim.info import LawInfo, MethodInfo, MetricInfo, StudyInfo
+from sim.report import swap
+from sim.report.swap import MANIFEST
 
 FORMAT = "huberlab-report"
-VERSION = 1
-MANIFEST, FITS, PAGE = "manifest.json", "fits.parquet", "index.html"
+VERSION = 2
+FITS, PAGE = "fits.parquet", "index.html"
 SUMMARY, DIFFERENCES = "summary.csv", "differences.csv"
 _FIXED_NAMES = (MANIFEST, FITS, PAGE, SUMMARY, DIFFERENCES)
 _WINDOWS_DEVICES = re.compile(r"con|prn|aux|nul|com\d|lpt\d", re.IGNORECASE)
@@ -24,22 +28,25 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     try:
         manifest = json.loads(path.read_text(encoding="utf-8-sig"))
     except OSError as error:
-        raise ReportError(
+        raise ConfigError(
             f"{folder} is not a report folder: {MANIFEST}: {error.strerror}"
         ) from None
     except ValueError as error:
-        raise ReportError(f"{path} is damaged: {error}") from None
+        raise ConfigError(f"{path} is damaged: {error}") from None
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
-        raise ReportError(f"{path} is not the manifest of a huberlab report")
-    if manifest.get("version") != VERSION:
-        raise ReportError(
+        raise ConfigError(f"{path} is not the manifest of a huberlab report")
+    if manifest.get("version") not in (1, VERSION):
+        raise ConfigError(
             f"{folder} has report format {manifest.get('version')}, and this huberlab reads "
-            f"format {VERSION}; upgrade huberlab"
+            f"formats up to {VERSION}; upgrade huberlab"
         )
     return manifest
 
 
 def read_study(folder: Path) -> StudyInfo:
+    if not (folder / MANIFEST).exists() and (folder / swap.STAGE).exists():
+        with swap.locked(folder):  # waits for a swap, or undoes one that was cut short
+            pass
     manifest = read_manifest(folder)
     try:
         study = manifest["study"]
@@ -48,30 +55,42 @@ def read_study(folder: Path) -> StudyInfo:
             "laws": {name: LawInfo(**law) for name, law in study["laws"].items()},
             "methods": {name: MethodInfo(**method) for name, method in study["methods"].items()},
             "metrics": {
-                name: MetricInfo(metric) if isinstance(metric, str) else MetricInfo(**metric)
+                name: _of_format_1(name, metric)
+                if isinstance(metric, str)
+                else MetricInfo(**metric)
                 for name, metric in study["metrics"].items()
             },
             "figures": {
                 name: FigureSpec(**figure | {"rates": [RateSpec(**r) for r in figure["rates"]]})
                 for name, figure in study["figures"].items()
             },
+            "tables": {name: TableSpec(**table) for name, table in study.get("tables", {}).items()},
         }
         return StudyInfo(**study | parts)
     except (KeyError, TypeError, AttributeError) as error:
-        raise ReportError(f"{folder / MANIFEST} is damaged: {error!r}") from None
+        raise ConfigError(f"{folder / MANIFEST} is damaged: {error!r}") from None
+
+
+def _of_format_1(name: str, description: str) -> MetricInfo:
+    """Format 1 declared no directions, so only the metrics that were shipped then get theirs."""
+    if re.fullmatch("squared_error(_low_rank|_sparse|_scaled)?|(relative|prediction)_error", name):
+        return MetricInfo(description, "lower")
+    if re.fullmatch("(support|outlier)_(precision|recall)", name):
+        return MetricInfo(description, "higher", "rate")
+    shared = "Fits that were solved together share the time of their batch."
+    return MetricInfo(description, caveat=shared if name == "seconds" else "")
 
 
 def _owned(folder: Path) -> set[str]:
     """The files that the report in this folder wrote."""
     try:
         return {MANIFEST, *read_manifest(folder).get("files", [])}
-    except ReportError:
+    except ConfigError:
         return set()
 
 
 def foreign_files(folder: Path) -> set[str]:
     """The names that a report must leave alone, in lower case as some file systems compare them."""
-    # Listed before the manifest is read, since another run announces its files there first.
     present = {path.name for path in folder.iterdir()} if folder.is_dir() else set()
     return {name.casefold() for name in present - _owned(folder)}
 
@@ -81,14 +100,19 @@ def check_destination(out: Path) -> None:
     try:
         nearest = next(path for path in (out, *out.absolute().parents) if path.exists())
         if not nearest.is_dir():
-            raise ReportError(f"out: {nearest} is a file, not a folder")
+            raise ConfigError(f"out: {nearest} is a file, not a folder")
         if not os.access(nearest, os.W_OK | os.X_OK):
-            raise ReportError(f"out: {nearest} is not writable")
-        clashes = sorted(foreign_files(out).intersection(_FIXED_NAMES))
+            raise ConfigError(f"out: {nearest} is not writable")
+        is_shared = (out / swap.LOCK).exists() or (out / swap.STAGE).exists()
+        with swap.locked(out) if is_shared else nullcontext():
+            _refuse_clashes(out)
     except OSError as error:
-        raise ReportError(f"out: {out}: {error.strerror}") from None
-    if clashes:
-        raise ReportError(
+        raise ConfigError(f"out: {out}: {error.strerror}") from None
+
+
+def _refuse_clashes(out: Path) -> None:
+    if clashes := sorted(foreign_files(out).intersection(_FIXED_NAMES)):
+        raise ConfigError(
             f"out: {out} holds {', '.join(clashes)}, which no report that this huberlab can read "
             "accounts for; move them or choose another folder"
         )
@@ -104,28 +128,12 @@ def free_stem(name: str, taken: Collection[str]) -> str:
 
 
 def publish(out: Path, files: Mapping[str, bytes], manifest: dict[str, Any]) -> None:
-    """Replace the folder's report. An earlier one stays whole until the new one is on disk."""
-    check_destination(out)
-    out.mkdir(parents=True, exist_ok=True)
-    obsolete = _owned(out) - {MANIFEST, *files}
-
-    def listing(names: Collection[str]) -> bytes:
-        content = {"format": FORMAT, "version": VERSION, **manifest, "files": sorted(names)}
-        words = json.dumps(_finite(content), indent=1, ensure_ascii=False, default=str)
-        return f"{words}\n".encode(errors="backslashreplace")
-
-    # The manifest goes first and lists old and new, so an interruption leaves no file disowned.
-    write_together(out, {MANIFEST: listing({*files, *obsolete}), **files})
-    for path in out.iterdir():
-        if path.name in obsolete and path.is_file() and not _is_among(path, files):
-            path.unlink(missing_ok=True)
-    write_together(out, {MANIFEST: listing(files)})
-
-
-def _is_among(path: Path, names: Collection[str]) -> bool:
-    """Whether a file system that ignores case takes this file for one of those."""
-    twins = [name for name in names if name.casefold() == path.name.casefold()]
-    return any(path.samefile(path.with_name(name)) for name in twins)
+    """Replace the folder's report, whole or not at all. Needs `swap.locked`."""
+    _refuse_clashes(out)
+    content = {"format": FORMAT, "version": VERSION, **manifest, "files": sorted(files)}
+    words = json.dumps(_finite(content), indent=1, ensure_ascii=False, default=str)
+    listing = f"{words}\n".encode(errors="backslashreplace")
+    swap.replace_files(out, _owned(out), {MANIFEST: listing, **files})
 
 
 def _finite(value: Any) -> Any:
@@ -135,19 +143,3 @@ def _finite(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_finite(item) for item in value]
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def write_together(folder: Path, files: Mapping[str, bytes]) -> None:
-    """Write every file under a temporary name, and only then rename them all."""
-    drafts = {name: folder / f".{name}.{os.getpid()}.tmp" for name in files}
-    try:
-        for name, draft in drafts.items():
-            with draft.open("wb") as file:
-                file.write(files[name])
-                file.flush()
-                os.fsync(file.fileno())
-        for name, draft in drafts.items():
-            draft.replace(folder / name)
-    finally:
-        for draft in drafts.values():
-            draft.unlink(missing_ok=True)

@@ -1,17 +1,19 @@
-"""Give every factor that varies a place in a figure, so that nothing is averaged over."""
+"""Arranges a figure's points in panels and series."""
 
 import math
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 from typing import Any
 
-from sim.config.figures import ROLES, TIED_TO_X, FigureSpec, listed
-from sim.report.cells import Cells, Key, is_number, levels_of
-from sim.report.labels import Names, number
-from sim.report.points import Point, matches, points_of
+from sim.config.displays import ROLES, TIED_TO_X, FigureSpec, listed
+from sim.report import factors
+from sim.report.factors import Levels, levels_in
+from sim.report.labels import Label, join, number
+from sim.report.names import Names
+from sim.report.points import Point, Selection, select
+from sim.stats.cells import Cells, Key, is_number, levels_of
 
 MAX_PANELS = 24
 
@@ -19,88 +21,106 @@ MAX_PANELS = 24
 @dataclass(frozen=True)
 class Panel:
     key: Key
-    series: dict[tuple[Any, ...], dict[Any, Point]]  # by the series' levels, then by x
+    series: dict[Levels, dict[Any, Point]]  # by the series' levels, then by x
 
 
 @dataclass(frozen=True)
-class Layout:
-    """A figure's points in panels and series. `spec` has every role filled in."""
+class Layout(Selection[FigureSpec]):
+    """`spec` has every role filled in. The panels hold the points of its `metric`."""
 
-    spec: FigureSpec
     x: str
+    with_x: list[str]  # factors whose levels are written beside those of x
     x_levels: list[Any]
-    series_levels: list[tuple[Any, ...]]
+    series_levels: list[Levels]
     panels: list[Panel]
-    points: list[Point]
-    names: Names
-    notes: list[str]  # what was left out
-    unmet: dict[str, str]  # setting: why this sweep cannot honour it
-    ignored: dict[str, str]  # the same, where a reader misses nothing by it
 
     @property
     def facets(self) -> list[str]:
         return [*self.spec.columns, *self.spec.rows]
 
+    @property
+    def placed(self) -> list[str]:
+        return [self.x, *self.with_x, *self.spec.series, *self.facets]
+
+    @cached_property
+    def plotted(self) -> list[Point]:
+        return [point for point in self.points if point.key["metric"] == self.spec.metric]
+
+    @cached_property
+    def across(self) -> dict[tuple[int, ...], Point]:
+        """A trade-off's points of `x_metric`, by their cells."""
+        return {p.cells: p for p in self.points if p.key["metric"] == self.spec.x_metric}
+
     @cached_property
     def is_numeric(self) -> bool:
-        return all(is_number(level) and math.isfinite(level) for level in self.x_levels)
+        return self.spec.kind != "box" and _is_axis(self.x_levels)
+
+    @property
+    def nominal(self) -> float | None:
+        """The value that an ideal method would have."""
+        better = self.plotted[0].measure.better if self.spec.baseline is None else None
+        ideal = None if isinstance(better, str) or self.spec.kind == "heatmap" else better
+        return ideal if self.spec.nominal is None else self.spec.nominal
 
     def position(self, level: Any) -> float:
         """Where a level of x is on its axis."""
-        if self.x == "delta":
+        if self.spec.kind == "quantiles":
             return math.sqrt(math.log(1 / level))
         return float(level if self.is_numeric else self.x_levels.index(level))
 
-    def series_key(self, levels: tuple[Any, ...]) -> Key:
+    def series_key(self, levels: Levels) -> Key:
         return dict(zip(self.spec.series, levels, strict=True))
+
+    def tick(self, level: Any, factor: str, others: Sequence[str]) -> Label:
+        """A level's name, with the levels of the factors that go with it."""
+        key = next(key for key in self.keys if key[factor] == level)
+        return join([self.names.level(factor, level), self.names.setting(key, others)])
 
 
 def lay_out(cells: Cells, spec: FigureSpec) -> Layout:
-    unmet: dict[str, str] = {}
-    ignored: dict[str, str] = {}
-    known = {str(part) for key in cells.keys for item in key.items() for part in item}
-    for name in spec.labels.keys() - known - {spec.metric, "delta"}:
-        ignored["labels"] = f"nothing is called {name}"
-    spec = _applicable(cells, spec, unmet)
-    points = points_of(cells, spec)
-    if not points:
-        unmet["where"] = "no cell meets all the conditions"
-        points = points_of(cells, spec := replace(spec, where={}, baseline=None))
-    spec, x = _choose_axes(cells, spec, points, unmet)
+    found = select(cells, replace(spec, statistic="median") if spec.kind == "box" else spec)
+    cells, spec, unmet = found.cells, found.spec, found.unmet
+    points = [point for point in found.points if point.key["metric"] == spec.metric]
+    spec, x = _choose_axes(cells, spec, [point.key for point in points], unmet)
+    names = Names(cells, spec)
+    name = names.factor(x).plain
 
-    notes = []
-    inside = [point for point in points if within(point.key[x], spec.x_min, spec.x_max)]
-    if not _levels(inside, x):
+    if names.is_formula(x):
+        defined = [point for point in points if point.key[x] != math.inf]
+        if 0 < len(defined) < len(points):
+            points = defined
+            found.notes.append(f"Not shown: cells where {name} is not finite.")
+    ends = (None, None) if spec.kind == "tradeoff" else (spec.x_min, spec.x_max)
+    inside = [point for point in points if within(point.key[x], *ends)]
+    if not levels_in([point.key for point in inside], x):
         unmet["x_min" if spec.x_min is not None else "x_max"] = f"no level of {x} is in the range"
     elif len(inside) < len(points):
-        points, name = inside, Names(cells.study, spec).factor(x).plain
-        ends = [("<", spec.x_min), (">", spec.x_max)]
-        outside = [f"{name} {sign} {number(end)}" for sign, end in ends if end is not None]
-        notes.append(f"Not shown: {' and '.join(outside)}.")
+        points, signed = inside, zip("<>", ends, strict=True)
+        outside = [f"{name} {sign} {number(end)}" for sign, end in signed if end is not None]
+        found.notes.append(f"Not shown: {' and '.join(outside)}.")
 
+    keys = [point.key for point in points]
     for role in ROLES:
-        for name in listed(getattr(spec, role)):
-            if len(_levels(points, name)) < 2:
-                ignored[role] = f"{name} does not vary"
-    spec = _place_factors(cells, spec, x, points)
-    facets = [*spec.rows, *spec.columns]
-    x_levels = [level for (level,) in _combinations(cells, points, [x]) if level is not None]
-    panels = _panels(cells, points, x, x_levels, spec.series, facets)
+        for factor in listed(getattr(spec, role)):
+            if len(levels_in(keys, factor)) < 2:
+                found.ignored[role] = f"{factor} does not vary"
+    spec, with_x = _place_factors(cells, spec, x, keys)
+    x_levels = [level for (level,) in factors.homes(cells, keys, [x])]
+    panels = _panels(cells, points, x, x_levels, spec.series, [*spec.rows, *spec.columns])
     if len(panels) > MAX_PANELS:
-        notes.append(f"Only {MAX_PANELS} of {len(panels)} panels are shown; set where to choose.")
+        found.notes.append(f"Only {MAX_PANELS} of {len(panels)} panels are shown; set where.")
         panels = panels[:MAX_PANELS]
     shown = {p: None for panel in panels for line in panel.series.values() for p in line.values()}
+    series = {levels_of(point.key, spec.series): point.key for point in shown}
+    sources = {point.cells for point in shown}
+    across = [p for p in found.points if p.key["metric"] == spec.x_metric and p.cells in sources]
     return Layout(
-        spec=spec,
+        **vars(replace(found, spec=spec, points=[*shown, *across])),
         x=x,
-        x_levels=x_levels[::-1] if x == "delta" else x_levels,
-        series_levels=_combinations(cells, list(shown), spec.series),
+        with_x=with_x,
+        x_levels=x_levels[::-1] if spec.kind == "quantiles" else x_levels,
+        series_levels=sorted(series, key=lambda levels: cells.rank(series[levels], spec.series)),
         panels=panels,
-        points=list(shown),
-        names=Names(cells.study, spec),
-        notes=notes,
-        unmet=unmet,
-        ignored=ignored,
     )
 
 
@@ -110,60 +130,37 @@ def within(level: Any, low: float | None, high: float | None) -> bool:
     return (low is None or level >= low) and (high is None or level <= high)
 
 
-def _levels(points: Sequence[Point], factor: str) -> set[Any]:
-    return {point.key.get(factor) for point in points} - {None}
-
-
-def _combinations(cells: Cells, points: list[Point], factors: list[str]) -> list[tuple[Any, ...]]:
-    keys = {levels_of(point.key, factors): point.key for point in points}
-    return sorted(keys, key=lambda levels: cells.rank(keys[levels], factors))
-
-
-def _applicable(cells: Cells, spec: FigureSpec, unmet: dict[str, str]) -> FigureSpec:
-    """Drop the conditions and the baseline that overrides have taken out of the study."""
-    where = {}
-    for name, levels in spec.where.items():
-        if any(key.get(name) is not None and matches(key, {name: levels}) for key in cells.keys):
-            where[name] = levels
-        else:
-            unmet["where"] = f"no cell has {name} = {levels}"
-    methods = list(cells.study.methods)
-    baseline = spec.baseline
-    if baseline is not None and baseline not in methods:
-        unmet["baseline"] = f"the study has no method {baseline}"
-        baseline = None
-    if spec.kind == "difference" and baseline is None:
-        baseline = methods[0]
-    if baseline is not None and len(methods) < 2:
-        unmet["kind"] = unmet["baseline"] = "a difference needs two methods"
-        baseline = None
-    if baseline != spec.baseline and spec.baseline is not None:
-        spec = replace(spec, y_label=None, y_min=None, y_max=None, caption=None, rates=[])
-    return replace(spec, where=where, baseline=baseline)
+def _is_axis(levels: Any) -> bool:
+    return all(is_number(level) and math.isfinite(level) for level in levels)
 
 
 def _choose_axes(
-    cells: Cells, spec: FigureSpec, points: list[Point], unmet: dict[str, str]
+    cells: Cells, spec: FigureSpec, keys: list[Key], unmet: dict[str, str]
 ) -> tuple[FigureSpec, str]:
     if spec.kind == "quantiles":
         return spec, "delta"
-    levels = {name: _levels(points, name) for name in [*cells.study.swept, "method"]}
+    levels = {name: levels_in(keys, name) for name in cells.levels}
     placed = [spec.y, *listed(spec.series), *listed(spec.columns), *listed(spec.rows)]
+    dependent = factors.dependent(cells, keys)
     candidates = sorted(
         (name for name in levels if len(levels[name]) > 1),
         key=lambda name: (
+            name in dependent,
             not all(map(is_number, levels[name])),
             name == "method",
             name in placed,
-            any(point.key[name] is None for point in points),
+            any(key[name] is None for key in keys),
             -len(levels[name]),
         ),
     )
-    x = spec.x if spec.x in candidates else next(iter(candidates), "method")
+    defaults = candidates
+    if spec.kind == "tradeoff":  # x is then the factor along which points are joined
+        free = [name for name in candidates if name not in (*placed, *dependent)]
+        defaults = [name for name in free if _is_axis(levels[name])]
+    x = spec.x if spec.x in candidates else next(iter(defaults), "method")
     if spec.x not in (None, x):
         unmet["x"] = f"{spec.x} does not vary"
-        defaults = FigureSpec()
-        spec = replace(spec, **{name: getattr(defaults, name) for name in TIED_TO_X})
+        spec = replace(spec, **{name: getattr(FigureSpec(), name) for name in TIED_TO_X})
     if spec.kind == "heatmap":
         others = [name for name in candidates if name != x]
         if spec.y in others or (spec.y is None and others):
@@ -173,39 +170,34 @@ def _choose_axes(
     return replace(spec, x=x, y=None), x
 
 
-def _place_factors(cells: Cells, spec: FigureSpec, x: str, points: list[Point]) -> FigureSpec:
-    factors = ["method", *cells.study.swept]
-    varying = [name for name in factors if len({point.key[name] for point in points}) > 1]
-    partial = [name for name in varying if any(point.key[name] is None for point in points)]
-    taken = [x]
-    roles: dict[str, list[str]] = {role: [] for role in ROLES}
-
-    def place(name: str, role: str) -> None:
-        if name not in taken:
-            roles[role].append(name)
-            taken.append(name)
-
-    def count(names: list[str]) -> int:
-        return len({levels_of(point.key, names) for point in points})
-
-    if spec.y is not None:
-        place(spec.y, "series")
-    for role in roles:
+def _place_factors(
+    cells: Cells, spec: FigureSpec, x: str, keys: list[Key]
+) -> tuple[FigureSpec, list[str]]:
+    has_ticks = spec.kind in ("box", "heatmap") or not _is_axis(levels_in(keys, x))
+    roles: dict[str, list[str]] = {"ticks" if has_ticks else "along": [x]}
+    roles |= {"series": listed(spec.y), "columns": [], "rows": []}
+    # A heat map's series are its rows, and a trade-off's marks show only the levels of x.
+    is_full = spec.y is not None or (spec.kind == "tradeoff" and has_ticks)
+    taken = [x, spec.y]
+    for role in ROLES:
         for name in listed(getattr(spec, role)):
-            if len(_levels(points, name)) > 1 and not (spec.y and role == "series"):
-                place(name, role)
-    # Methods have the first claim to be the series, and solvers the last.
-    for name in sorted(varying, key=lambda name: (name != "method", name == "solver")):
-        telling = [other for other in taken if other not in partial]
-        if count([*telling, name]) == count(telling):
-            continue  # determined by factors that have a place
-        is_option = name.startswith("methods.") and name in partial
-        is_alternative = name != "solver" and {name, *roles["series"]} <= set(partial)
-        if spec.y is None and (is_option or is_alternative or not roles["series"]):
-            place(name, "series")
-        else:
-            place(name, "rows" if roles["columns"] else "columns")
-    return replace(spec, series=roles["series"], columns=roles["columns"], rows=roles["rows"])
+            if len(levels_in(keys, name)) > 1 and name not in taken:
+                roles["columns" if is_full and role == "series" else role].append(name)
+                taken.append(name)
+    partial = {name for name in cells.levels if any(key[name] is None for key in keys)}
+    inputs = [name for name in factors.inputs(x, cells.study) if name not in taken]
+
+    def choose(name: str, is_tied: bool) -> str:
+        # As a series, a factor that changes with x keeps a line from joining unlike settings.
+        is_own = factors.is_option(name, cells.study) and name in partial
+        is_alternative = name != "solver" and {name, *roles["series"]} <= partial
+        is_series = is_tied or is_own or is_alternative or name in inputs or not roles["series"]
+        return "series" if is_series and not is_full else "rows" if roles["columns"] else "columns"
+
+    runner = max(inputs, key=lambda name: len(levels_in(keys, name)), default=None)
+    factors.place_factors(cells, keys, roles, choose, runner)
+    spec = replace(spec, series=roles["series"], columns=roles["columns"], rows=roles["rows"])
+    return spec, roles.get("ticks", [])[1:]
 
 
 def _panels(
@@ -217,23 +209,13 @@ def _panels(
     facets: list[str],
 ) -> list[Panel]:
     """A point to which a facet or x does not apply is repeated at each of that factor's levels."""
-    combinations = _combinations(cells, points, facets)
-
-    def covers(general: tuple[Any, ...], special: tuple[Any, ...]) -> bool:
-        return all(a is None or a == b for a, b in zip(general, special, strict=True))
-
-    homes = {
-        own: [other for other in combinations if covers(own, other)] if None in own else [own]
-        for own in combinations
-    }
-    lines: dict[tuple[Any, ...], Any] = {
-        own: defaultdict(dict) for own in combinations if homes[own] == [own]
-    }
-    for point in points:
-        places = x_levels if point.key[x] is None else [point.key[x]]
-        for home, level in product(homes[levels_of(point.key, facets)], places):
-            if home in lines:
-                line = lines[home][levels_of(point.key, series)]
+    panels = []
+    for home, members in factors.homes(cells, [point.key for point in points], facets).items():
+        lines: dict[Levels, dict[Any, Point]] = defaultdict(dict)
+        for point in (points[i] for i in members):
+            line = lines[levels_of(point.key, series)]
+            for level in x_levels if point.key[x] is None else [point.key[x]]:
                 assert level not in line, "two cells in one place"
                 line[level] = point
-    return [Panel(dict(zip(facets, own, strict=True)), dict(lines[own])) for own in lines]
+        panels.append(Panel(dict(zip(facets, home, strict=True)), dict(lines)))
+    return panels

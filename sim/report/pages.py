@@ -5,26 +5,35 @@ import json
 import os
 import shlex
 import warnings
-from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote
+from uuid import uuid4
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from sim.config.figures import NEEDS, FigureSpec, ReportError
+from sim.config.displays import FigureSpec
+from sim.errors import ConfigError
 from sim.info import summary_metrics
-from sim.report import captions, folder, summary
-from sim.report.cells import Cells, is_number
-from sim.report.labels import Names, number
+from sim.report import folder, swap
+from sim.report.labels import number
+from sim.report.names import NEEDS, Names
 from sim.report.style import DPI
-from sim.report.tables import Table, spans
+from sim.report.tables import Table
+from sim.stats import estimates, summary
+from sim.stats.cells import Cells, is_number
 
 _MESSAGES_SHOWN = 20
 _SCREEN_DPI = 140
+_STATISTICS: dict[estimates.Estimator, str] = {
+    estimates.proportion: "Share",
+    estimates.root_mean_square: "Root mean square",
+    estimates.standard_deviation: "Standard deviation",
+}
 _OVERVIEW_MARK = b'<meta name="generator" content="huberlab overview">'
 
 
@@ -37,7 +46,7 @@ def _templates() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"value": _value, "image": _image, "shell": shlex.join, "spans": spans}
+    templates.filters |= {"value": _value, "image": _image, "shell": shlex.join}
     return templates
 
 
@@ -58,11 +67,23 @@ def _render(template: str, **values: Any) -> bytes:
     return _templates().get_template(template).render(values).encode(errors="replace")
 
 
-def report_page(
-    cells: Cells, manifest: dict[str, Any], tables: dict[str, Table], files: Mapping[str, bytes]
-) -> bytes:
+@dataclass(frozen=True)
+class Results:
+    """A report's figures and tables, as the page and a notebook show them."""
+
+    manifest: dict[str, Any]
+    figure_tables: dict[str, Table]
+    tables: dict[str, Table]
+    pictures: dict[str, bytes]  # PNG files by their stems
+
+    def fragment(self) -> str:
+        return _render("notebook.html.jinja", results=self).decode()
+
+
+def report_page(cells: Cells, results: Results) -> bytes:
     study = cells.study
-    names = Names(study, FigureSpec())
+    names = Names(cells, FigureSpec())
+    metrics = summary_metrics(study.metrics)
 
     def messages(succeeded: bool) -> dict[str, Any]:
         found = summary.messages(cells, succeeded=succeeded)
@@ -77,17 +98,16 @@ def report_page(
     return _render(
         "report.html.jinja",
         study=study,
-        manifest=manifest,
-        tables=tables,
-        files=files,
+        manifest=results.manifest,
+        results=results,
         method_names={name: names.level("method", name).plain for name in study.methods},
         needs=NEEDS,
-        metrics=summary_metrics(study.metrics),
+        metrics=metrics,
+        statistics={name: _STATISTICS.get(cells.estimator(name), "Mean") for name in metrics},
         statuses=statuses[statuses > 0].to_dict(),
         replicates=sorted({int(cells.attempted.min()), int(cells.attempted.max())}),
         failures=messages(succeeded=False),
         warnings=messages(succeeded=True),
-        shared_time=captions.SHARED_TIME,
         config=json.dumps(study.config, indent=2, ensure_ascii=False, default=str),
     )
 
@@ -101,14 +121,19 @@ def write_index(outputs: Path) -> Path:
     reports = []
     for root, folders, files in os.walk(outputs):
         place = Path(root)
-        folders[:] = sorted(name for name in folders if place / name != outputs / "store")
-        if folder.MANIFEST in files:
-            with suppress(ReportError, OSError, KeyError):  # someone else's, or half replaced
+        folders[:] = sorted(set(folders) - {swap.STAGE, "store" if place == outputs else ""})
+        if swap.MANIFEST in files:
+            with suppress(ConfigError, OSError, KeyError):  # someone else's, or half replaced
                 reports.append(_overview_entry(place, place.relative_to(outputs).as_posix()))
     # The studies as they are defined come before the trials with overrides.
     reports.sort(key=lambda report: report["path"] != report["name"])
     outputs.mkdir(parents=True, exist_ok=True)
-    folder.write_together(outputs, {page.name: _render("overview.html.jinja", reports=reports)})
+    draft = outputs / f".{page.name}.{uuid4().hex}.tmp"
+    try:
+        swap.write(draft, _render("overview.html.jinja", reports=reports))
+        draft.replace(page)
+    finally:
+        draft.unlink(missing_ok=True)
     return page
 
 

@@ -1,4 +1,4 @@
-"""Draw the inside of one panel: series with their intervals, or a heat map."""
+"""Draw the inside of one panel: series with their intervals or boxes, or a heat map."""
 
 from typing import Any
 
@@ -6,14 +6,18 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import Normalize
+from matplotlib.patches import Rectangle
 from matplotlib.patheffects import withStroke
 
 from sim.report.curves import Curve
 from sim.report.layout import Layout
 from sim.report.points import Point
-from sim.report.style import Look
+from sim.report.scales import name_ticks
+from sim.report.style import Look, level_looks
 
 RATE_DASHES = [(0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (7, 2)), (0, (3, 1, 1, 1, 1, 1))]
+_HATCH = "#FF5A36"  # stands out on both colour maps
+_COUNTED = 400  # cells, beyond which a heat map's counts of failures would be illegible
 
 
 def line_style(layout: Layout, look: Look) -> dict[str, Any]:
@@ -39,14 +43,16 @@ def draw_series(
     if not layout.spec.series:
         looks = {(): methods[next(iter(lines[()].values())).key["method"]]}
     for i, levels in enumerate(layout.series_levels):
-        shift = 0.0 if layout.is_numeric else (i - (count - 1) / 2) * min(0.15, 0.6 / count)
-        if layout.x == "method" and not layout.spec.series:
-            for method, point in lines[()].items():
-                _draw_line(axes, layout, {method: point}, methods[method], shift, i)
+        shift = 0.0 if layout.is_numeric else (i - (count - 1) / 2) * _slot(layout)
+        if own := level_looks(layout, methods):
+            for level, point in lines[()].items():
+                _draw_line(axes, layout, {level: point}, own[level], shift, i)
         elif levels in lines:
             _draw_line(axes, layout, lines[levels], looks[levels], shift, i)
     if layout.spec.baseline is not None:
         axes.axhline(0, color="0.3", linewidth=0.6, zorder=1.6)
+    if layout.nominal is not None:
+        axes.axhline(layout.nominal, color="0.55", linewidth=1.0, zorder=1.6)
     for curve in curves:
         twins = [
             other
@@ -60,6 +66,12 @@ def draw_series(
             axes.plot(curve.x, curve.y, color=colour, linestyle=rate_dashes(curve.rate), zorder=2.5)
 
 
+def _slot(layout: Layout) -> float:
+    """The width that each series has at a level of x, if x is not an axis of numbers."""
+    count = len(layout.series_levels)
+    return min(0.6, 0.8 / count) if layout.spec.kind == "box" else min(0.15, 0.6 / count)
+
+
 def _draw_line(
     axes: Axes, layout: Layout, line: dict[Any, Point], look: Look, shift: float, row: int
 ) -> None:
@@ -68,11 +80,17 @@ def _draw_line(
     x = np.array([layout.position(level) + shift for level in shown])
     y, low, high = np.array([(point.value, point.low, point.high) for point in points]).T
     style = line_style(layout, look)
+    errors = layout.spec.errors
     is_level = layout.is_numeric and points[0].key[layout.x] is None
+    if layout.spec.kind == "box":
+        errors = "none"
+        _draw_boxes(axes, x, points, look.colour, 0.8 * _slot(layout))
+    elif layout.spec.x_metric:
+        x = _draw_across(axes, layout, points, look)
+        errors, is_level = "none" if errors == "none" else "bars", False
     if is_level:
         style |= {"linestyle": look.dashes, "markevery": [0, -1]}
     axes.plot(x, y, zorder=3, **style)
-    errors = layout.spec.errors
     if errors != "none" and (is_level or (errors == "band" and layout.is_numeric)):
         axes.fill_between(x, low, high, color=look.colour, alpha=0.2, linewidth=0)
     elif errors != "none":
@@ -80,7 +98,48 @@ def _draw_line(
         ends = np.tile(x, 2), np.concatenate([low, high])
         axes.plot(*ends, "_", color=look.colour, markersize=0.85 * look.size)
     for place, point in zip(x, points, strict=True):
-        _flag(axes, place, point, look.colour, row)
+        other = layout.across.get(point.cells, point)
+        top = point.value
+        if layout.spec.kind == "box":
+            top = np.fmax.reduce(point.measure.values[point.cells[0]])
+        if np.isfinite(place):
+            _flag(axes, place, point if _flag_text(point) else other, top, look.colour, row)
+
+
+def _draw_boxes(axes: Axes, x: Any, points: list[Point], colour: str, width: float) -> None:
+    samples = [point.measure.values[point.cells[0]] for point in points]
+    lines = {"color": colour, "linewidth": 0.7}
+    axes.boxplot(
+        [sample[np.isfinite(sample)] for sample in samples],
+        positions=x,
+        widths=width,
+        manage_ticks=False,
+        patch_artist=True,
+        boxprops={"facecolor": (colour, 0.2), "edgecolor": colour, "linewidth": 0.7},
+        whiskerprops=lines,
+        capprops=lines,
+        medianprops=lines,
+        flierprops={"marker": ".", "markersize": 2.5, "mec": "none", "mfc": colour},
+    )
+
+
+def _draw_across(axes: Axes, layout: Layout, points: list[Point], look: Look) -> Any:
+    """A trade-off's horizontal bars, and the levels at its line's ends. Returns the points' x."""
+    others = [layout.across[point.cells] for point in points]
+    x, low, high = np.array([(other.value, other.low, other.high) for other in others]).T
+    if layout.spec.errors != "none":
+        axes.hlines([p.value for p in points], low, high, color=look.colour, linewidth=0.6)
+    if layout.is_numeric and points[0].key[layout.x] is not None:
+        for i in {0, len(points) - 1}:
+            axes.annotate(
+                layout.names.level(layout.x, points[i].key[layout.x]).plot,
+                (x[i], points[i].value),
+                xytext=(3, -7),
+                textcoords="offset points",
+                color=look.colour,
+                fontsize="x-small",
+            )
+    return x
 
 
 def rate_dashes(rate: int) -> Any:
@@ -91,13 +150,13 @@ def _flag_text(point: Point) -> str:
     return f"{point.failed or ''}{'†' * point.dominated}"
 
 
-def _flag(axes: Axes, x: float, point: Point, colour: str, row: int) -> None:
+def _flag(axes: Axes, x: float, point: Point, y: float, colour: str, row: int) -> None:
     """Write a point's failures beside it, or at the foot of the panel if it has no value."""
     if flag := _flag_text(point):
-        has_value = np.isfinite(point.value)
+        has_value = np.isfinite(y)
         axes.annotate(
             flag,
-            (x, point.value if has_value else 0),
+            (x, y if has_value else 0),
             xycoords="data" if has_value else ("data", "axes fraction"),
             xytext=(2, 3) if has_value else (0, 2 + 6 * row),
             textcoords="offset points",
@@ -117,8 +176,12 @@ def draw_map(
     for i, row in enumerate(rows):
         for level, point in layout.panels[index].series.get(row, {}).items():
             values[i, j := columns.index(level)] = point.value
-            if flag := _flag_text(point):
+            if point.failed:
+                cell = Rectangle((j - 0.5, i - 0.5), 1, 1, fc="none", ec=_HATCH, lw=0, zorder=1.5)
+                axes.add_patch(cell).set_hatch("xxxx")
+            if (flag := _flag_text(point)) and (point.dominated or values.size <= _COUNTED):
                 axes.text(j, i, flag, ha="center", va="center", size="small", path_effects=outline)
+    axes.set_facecolor("0.8")  # of cells without a value, since white is one on some scales
     edges = [np.arange(len(levels) + 1) - 0.5 for levels in (columns, rows)]
     colours = "viridis" if layout.spec.baseline is None else "RdBu_r"
     mesh = axes.pcolormesh(*edges, values, norm=norm, cmap=colours, edgecolors="face", lw=0.1)
@@ -126,11 +189,8 @@ def draw_map(
         x = np.interp(curve.x, columns, range(len(columns)))
         y = np.interp(curve.y, [row[0] for row in rows], range(len(rows)), np.nan, np.nan)
         axes.plot(x, y, "k", lw=1.3, ls=rate_dashes(curve.rate or 0), path_effects=outline)
-    for axis, factor, levels in [
-        (axes.xaxis, layout.x, columns),
-        (axes.yaxis, layout.spec.series[0], [row[0] for row in rows]),
-    ]:
-        step = -(-len(levels) // 12)
-        names = [layout.names.level(factor, level).plot for level in levels[::step]]
-        axis.set_ticks(range(0, len(levels), step), names)
+    y, *with_y = layout.spec.series
+    across, up = (range(0, len(levels), -(-len(levels) // 12)) for levels in (columns, rows))
+    name_ticks(axes, across, [layout.tick(columns[j], layout.x, layout.with_x) for j in across])
+    axes.set_yticks(up, [layout.tick(rows[i][0], y, with_y).plot for i in up])
     return mesh

@@ -1,14 +1,19 @@
-"""The estimates that a figure shows."""
+"""The estimates that a figure or a table shows."""
 
-from dataclasses import dataclass, field
-from typing import Any
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Generic
 
 import numpy as np
+import pandas as pd
 
-from sim.config.figures import QUANTILES, FigureSpec, listed
-from sim.report import estimates
-from sim.report.cells import Cells, Key, Measure
-from sim.report.estimates import Array
+from sim.config.displays import DisplaySpec, FigureSpec, Spec, listed
+from sim.info import QUANTILES
+from sim.report.factors import as_seen_by
+from sim.report.names import Names
+from sim.stats import estimates
+from sim.stats.cells import Cells, Key, Measure
+from sim.stats.paired import difference
 
 DELTAS = (0.5, 0.2, 0.1, 0.05, 0.02, 0.01, 0.005, 0.002, 0.001)
 REPLICATES_IN_TAIL = 20
@@ -16,17 +21,47 @@ REPLICATES_IN_TAIL = 20
 
 @dataclass(frozen=True, eq=False)
 class Point:
-    key: Key
+    key: Key  # with its `metric`
+    cells: tuple[int, ...]  # its own, then the baseline's
+    measure: Measure = field(repr=False)
     value: float
     mcse: float
     low: float
     high: float
+    sd: float  # of the single fits' values
     used: int
     failed: int
     dominated: bool
-    cells: tuple[int, ...]  # its own, then the baseline's
-    measure: Measure = field(repr=False)
-    influence: Array = field(repr=False)
+
+
+@dataclass(frozen=True)
+class Selection(Generic[Spec]):
+    """The points that a figure or table asks for. `spec` is cut to what the sweep can honour."""
+
+    cells: Cells
+    spec: Spec
+    points: list[Point]
+    unmet: dict[str, str]  # setting: why this sweep cannot honour it
+    ignored: dict[str, str]  # the same, where a reader misses nothing by it
+    notes: list[str]  # what was left out
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.cells, self.spec)
+
+    @cached_property
+    def keys(self) -> list[Key]:
+        return [point.key for point in self.points]
+
+    def frame(self) -> pd.DataFrame:
+        """The points, unrounded."""
+        return pd.DataFrame(
+            point.key
+            | {"value": point.value, "mcse": point.mcse, "low": point.low, "high": point.high}
+            | {"sd": point.sd, "replicates": point.used, "failed": point.failed}
+            | {"dominated": point.dominated}
+            for point in self.points
+        )
 
 
 def matches(key: Key, where: dict[str, Any]) -> bool:
@@ -36,44 +71,88 @@ def matches(key: Key, where: dict[str, Any]) -> bool:
     )
 
 
-def points_of(cells: Cells, spec: FigureSpec) -> list[Point]:
-    if spec.kind != "quantiles":
-        measure = cells.measure(spec.metric, QUANTILES.get(spec.statistic), spec.below)
-        return _points(cells, spec, measure, {})
+def select(cells: Cells, spec: Spec) -> Selection[Spec]:
+    unmet: dict[str, str] = {}
+    spec = _with_baseline(cells, spec, unmet)
+    cells = as_seen_by(spec, cells)
+    cells.levels["metric"] = spec.shown_metrics()
+    for name, levels in spec.where.items():
+        if not any(k.get(name) is not None and matches(k, {name: levels}) for k in cells.keys):
+            unmet["where"] = f"no cell has {name} = {levels}"
+            spec = replace(spec, where={n: x for n, x in spec.where.items() if n != name})
+    if not (points := _points_of(cells, spec)):
+        unmet["where"] = "no cell meets all the conditions"
+        points = _points_of(cells, spec := replace(spec, where={}, baseline=None))
+    known = {"delta", *spec.shown_metrics()}
+    for factor, level in {item for key in cells.keys for item in key.items()}:
+        known.update([factor, *Names.spellings(factor, level)])
+    unknown = ", ".join(sorted(spec.labels.keys() - known))
+    ignored = {"labels": f"nothing is called {unknown}"} if unknown else {}
+    return Selection(cells, spec, points, unmet, ignored, [])
+
+
+def _with_baseline(cells: Cells, spec: Spec, unmet: dict[str, str]) -> Spec:
+    """Choose a difference's baseline, or drop one that overrides have taken out of the study."""
+    methods, baseline = list(cells.study.methods), spec.baseline
+    if baseline is not None and baseline not in methods:
+        unmet["baseline"] = f"the study has no method {baseline}"
+        baseline = None
+    if isinstance(spec, FigureSpec) and spec.kind == "difference" and baseline is None:
+        baseline = methods[0]
+    if baseline is not None and len(methods) < 2:
+        unmet["kind"] = unmet["baseline"] = "a difference needs two methods"
+        baseline = None
+    changes: dict[str, Any] = {"baseline": baseline}
+    if spec.baseline not in (None, baseline):
+        changes["caption"] = None
+        if isinstance(spec, FigureSpec):
+            changes |= {"y_label": None, "y_min": None, "y_max": None, "rates": []}
+    return replace(spec, **changes)
+
+
+def _points_of(cells: Cells, spec: DisplaySpec) -> list[Point]:
     points = []
-    for delta in spec.deltas or DELTAS:
-        found = _points(cells, spec, cells.measure(spec.metric, 1 - delta), {"delta": delta})
-        supported = any(point.used * delta >= REPLICATES_IN_TAIL for point in found)
-        if spec.deltas or supported or delta in DELTAS[:3]:
+    if isinstance(spec, FigureSpec) and spec.kind == "quantiles":
+        for delta in spec.deltas or DELTAS:
+            extra = {"delta": delta, "metric": spec.metric}
+            found = _points(cells, spec, cells.measure(spec.metric, 1 - delta), extra)
+            supported = any(point.used * delta >= REPLICATES_IN_TAIL for point in found)
+            if not (spec.deltas or supported or delta in DELTAS[:3]):
+                break
             points += found
+        return points
+    for metric in spec.shown_metrics():
+        level = QUANTILES.get(spec.statistic) if cells.has_quantiles(metric) else None
+        is_across = isinstance(spec, FigureSpec) and metric == spec.x_metric
+        measure = cells.measure(metric) if is_across else cells.measure(metric, level, spec.below)
+        points += _points(cells, spec, measure, {"metric": metric})
     return points
 
 
-def _points(cells: Cells, spec: FigureSpec, measure: Measure, extra: Key) -> list[Point]:
-    sources: list[tuple[int, ...]]
-    values = measure.values
+def _points(cells: Cells, spec: DisplaySpec, measure: Measure, extra: Key) -> list[Point]:
     if spec.baseline is None:
-        sources = [(i,) for i in range(len(cells.keys))]
+        sources = np.arange(len(cells.keys))[:, None]
+    else:
+        sources = cells.pairs((m, spec.baseline) for m in cells.study.methods if m != spec.baseline)
+    keys = [
+        cells.keys[source[-1]] | {n: x for n, x in cells.keys[source[0]].items() if x is not None}
+        for source in sources
+    ]
+    kept = [i for i, key in enumerate(keys) if matches(key, spec.where)]
+    sources, values = sources[kept], measure.values[sources[kept, 0]]
+    if spec.baseline is None:
         found = measure.estimator(values)
     else:
-        others = [method for method in cells.study.methods if method != spec.baseline]
-        sources = [pair for method in others for pair in cells.pairs(method, spec.baseline)]
-        own, baseline = np.array(sources, dtype=int).reshape(-1, 2).T
-        found = estimates.difference(measure.estimator, values[own], values[baseline])
-    is_mean = measure.estimator in (estimates.mean, estimates.root_mean)
-    dominated = estimates.dominated(values) & is_mean
-    low, high = found.interval()
-    points = []
-    for i, source in enumerate(sources):
-        applying = {name: x for name, x in cells.keys[source[0]].items() if x is not None}
-        key = cells.keys[source[-1]] | applying | extra
-        if matches(key, spec.where):
-            value, mcse, *ends = (float(x[i]) for x in (found.value, found.mcse, low, high))
-            failed, flagged = cells.failed[list(source)].sum(), dominated[list(source)].any()
-            counts = int(found.used[i]), int(failed), bool(flagged)
-            points.append(
-                Point(
-                    key, value, mcse, ends[0], ends[1], *counts, source, measure, found.influence[i]
-                )
-            )
-    return points
+        found = difference(measure.estimator, values, measure.values[sources[:, 1]])
+        with np.errstate(invalid="ignore"):
+            values = values - measure.values[sources[:, 1]]
+    columns: list[Any] = [
+        *(found.value, found.mcse, found.low, found.high),
+        *(estimates.standard_deviation(values).value, found.used),
+        *(measure.failed[sources].sum(axis=1), measure.dominated()[sources].any(axis=1)),
+    ]
+    rows = zip(*(column.tolist() for column in columns), strict=True)
+    return [
+        Point(keys[i] | extra, tuple(source), measure, *row)
+        for i, source, row in zip(kept, sources.tolist(), rows, strict=True)
+    ]

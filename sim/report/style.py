@@ -11,8 +11,8 @@ import numpy as np
 from matplotlib import colormaps
 from matplotlib.colors import to_hex, to_rgb
 
-from sim.report.cells import is_number
 from sim.report.layout import Layout
+from sim.stats.cells import is_number
 
 SINGLE_COLUMN, DOUBLE_COLUMN = 3.4, 7.0  # inches
 DPI = 300
@@ -72,6 +72,7 @@ def settings(font_size: float) -> dict[str, Any]:
         "figure.labelsize": "medium",
         "grid.color": "0.9",
         "grid.linewidth": 0.5,
+        "hatch.linewidth": 0.5,
         "legend.frameon": False,
         "legend.columnspacing": 1.4,
         "legend.handletextpad": 0.5,
@@ -104,7 +105,8 @@ def series_looks(
     layout: Layout, methods: dict[str, Look], *, nested: bool
 ) -> dict[tuple[Any, ...], Look]:
     """Nested markers are open and grow in size, so that series which coincide all show."""
-    looks = _by_method(layout, methods) if "method" in layout.spec.series else _by_level(layout)
+    has_methods = "method" in layout.spec.series
+    looks = _by_method(layout, methods) if has_methods else _by_level(layout.series_levels)
     size = 3.4 if len(layout.x_levels) <= 20 else 2.2
     if not nested:
         return {levels: replace(look, size=size) for levels, look in looks.items()}
@@ -115,16 +117,30 @@ def series_looks(
     }
 
 
-def _by_level(layout: Layout) -> dict[tuple[Any, ...], Look]:
+def level_looks(layout: Layout, methods: dict[str, Look]) -> dict[Any, Look]:
+    """A look for each level of x, where these and no series are to be told apart."""
+    if layout.spec.series or layout.is_numeric:
+        return {}
+    if layout.x == "method":
+        return {method: methods[method] for method in layout.x_levels}
+    looks = _by_level([(level,) for level in layout.x_levels]) if layout.spec.x_metric else {}
+    return {level: look for (level,), look in looks.items()}
+
+
+def _by_level(series: list[tuple[Any, ...]]) -> dict[tuple[Any, ...], Look]:
     """Numbers run from dark to light; other levels get colours in no order."""
-    series = layout.series_levels
-    if all(len(levels) == 1 and is_number(levels[0]) for levels in series):
+    if all(is_number(levels[0]) for levels in series if levels) and _is_ordered(series):
         shades = colormaps["viridis"](np.linspace(0.0, 0.72, len(series)))
         colours = [to_hex(shade) for shade in shades]
     else:
         colours = _UNORDERED
     pairs = zip(series, cycle(colours), cycle(_MARKERS))
     return {levels: Look(colour, marker) for levels, colour, marker in pairs}
+
+
+def _is_ordered(series: list[tuple[Any, ...]]) -> bool:
+    """Whether the first factor alone tells the series apart."""
+    return () not in series and len({levels[0] for levels in series}) == len(series)
 
 
 def _by_method(layout: Layout, methods: dict[str, Look]) -> dict[tuple[Any, ...], Look]:

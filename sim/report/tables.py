@@ -1,210 +1,165 @@
-"""A figure's numbers as a table, for LaTeX, the page and the terminal."""
+"""The wide table: any factors as rows and as columns, in one piece."""
 
+from collections import defaultdict
 from dataclasses import dataclass, replace
-from itertools import groupby, takewhile
+from itertools import groupby, pairwise
 from typing import Any
 
-import numpy as np
-import pandas as pd
+from sim.config.displays import DisplaySpec, TableSpec, listed
+from sim.report import captions, entries, factors
+from sim.report.entries import Entry
+from sim.report.labels import Label, markup
+from sim.report.layout import Layout
+from sim.report.points import Point, Selection, select
+from sim.stats import estimates, paired
+from sim.stats.cells import Cells
 
-from sim.config.figures import NEEDS
-from sim.report import captions, estimates
-from sim.report.cells import Cells
-from sim.report.labels import Label, maths, rounded, text
-from sim.report.layout import Layout, Panel
-from sim.report.points import Point
-
-_LINE = 74  # characters that fit the text width of LaTeX's article class in \small
-
-
-@dataclass(frozen=True)
-class Entry:
-    """A number, split at the decimal point on which its column is aligned."""
-
-    whole: Label
-    rest: Label
-    wins: bool = False
-
-
-@dataclass(frozen=True)
-class Column:
-    panel: Label
-    series: Label
-    entries: list[Entry]
-
-    @property
-    def digits(self) -> int:
-        return max(len(entry.whole.plain) for entry in self.entries)
-
-    @property
-    def width(self) -> int:
-        rest = max(len(entry.rest.plain) for entry in self.entries)
-        return 3 + max(len(self.series.plain), self.digits + rest)
+_PANELS_ACROSS = 6  # columns, beyond which a figure's panels go below one another
 
 
 @dataclass(frozen=True)
 class Table:
-    """One row per level of x. Columns come in blocks, each narrow enough for a page."""
-
-    corner: Label
-    rows: list[Label]
-    blocks: list[list[Column]]
+    corner: list[Label]  # the names of the rows' factors
+    rows: list[list[Label]]  # each row's levels
+    heads: list[list[Label]]  # each column's levels, from the top
+    columns: list[list[Entry]]
+    caption: Label
     notes: list[str]
 
-
-def spans(block: list[Column]) -> list[tuple[Label, int]]:
-    """The panel titles over a block's columns, with the number that each covers."""
-    return [(title, len(list(group))) for title, group in groupby(block, lambda c: c.panel)]
-
-
-def _width(block: list[Column]) -> int:
-    panels = groupby(block, lambda column: column.panel)
-    return sum(max(len(title.plain) + 3, sum(c.width for c in own)) for title, own in panels)
-
-
-def tabulate(cells: Cells, layout: Layout) -> Table:
-    names, spec = layout.names, layout.spec
-    rows = [names.level(layout.x, level) for level in layout.x_levels]
-    corner = names.factor(layout.x)
-    room = _LINE - max(len(label.plain) for label in [corner, *rows])
-    blocks: list[list[Column]] = [[]]
-    any_winner = False
-    for panel in layout.panels:
-        winners = _winners(cells, layout, panel)
-        any_winner |= bool(winners)
-        columns = [
-            Column(
-                names.setting(panel.key, layout.facets),
-                names.setting(layout.series_key(levels), spec.series)
-                if spec.series
-                else names.quantity(),
-                [
-                    _entry(panel.series[levels].get(x), (levels, x) in winners)
-                    for x in layout.x_levels
-                ],
-            )
-            for levels in layout.series_levels
-            if levels in panel.series
-        ]
-        for i, column in enumerate(columns):
-            coming = columns if i == 0 else [column]  # a panel is split only if it must be
-            if blocks[-1] and _width(blocks[-1] + coming) > room:
-                blocks.append([])
-            blocks[-1].append(column)
-
-    notes = [
-        f"{names.quantity().plain} (Monte-Carlo standard error), {captions.replicates(layout)}."
-    ]
-    if any_winner:
-        aside = ", oracles aside" if captions.needs(cells, layout, ["oracle"]) else ""
-        notes.append(f"Bold: better than each other method by its paired 95% interval{aside}.")
-    notes += captions.needs(cells, layout, list(NEEDS))
-    notes += captions.caveats(cells, layout, "counted in brackets")
-    return Table(corner, rows, blocks, notes)
-
-
-def _entry(point: Point | None, wins: bool) -> Entry:
-    if point is None:
-        return Entry(Label(), Label())
-    label = rounded(point.value, point.mcse)
-    whole = text("".join(takewhile("−0123456789".__contains__, label.plain)))
-    label = label.without_prefix(whole)
-    if point.dominated:
-        label += maths(r"^\dagger", "†")
-    return Entry(whole, label + f" [{point.failed}]" if point.failed else label, wins)
-
-
-def _direction(layout: Layout) -> int:
-    """1 if smaller values are better, −1 if larger ones are, and 0 if that is not known."""
-    metric = layout.spec.metric
-    if metric.startswith(("mse", "rmse")) or metric.endswith("_error"):
-        sign = 1
-    else:
-        sign = -1 if metric.endswith(("_precision", "_recall")) else 0
-    return sign if layout.spec.below is None else -sign
-
-
-def _winners(cells: Cells, layout: Layout, panel: Panel) -> set[tuple[tuple[Any, ...], Any]]:
-    """The places of the points that beat every other method on the same data, oracles aside."""
-    sign = _direction(layout)
-    if not sign or layout.spec.baseline is not None:
-        return set()
-    contests: dict[tuple[Any, ...], dict[tuple[tuple[Any, ...], Any], Point]] = {}
-    for levels, line in panel.series.items():
-        for x, point in line.items():
-            if "oracle" in cells.study.methods[cells.keys[point.cells[0]]["method"]].needs:
-                continue
-            key = layout.series_key(levels) | {layout.x: x}
-            # A swept option on the x axis still separates the contests: a row is compared.
-            rivals = [
-                n for n in key if n == "method" or (n != layout.x and n.startswith("methods."))
+    def tiers(self) -> list[list[tuple[Label, int]]]:
+        """Each line of the head: its labels, with the number of columns that each covers."""
+        return [
+            [
+                (above[-1], len(list(group)))
+                for above, group in groupby([head[: depth + 1] for head in self.heads])
             ]
-            data = tuple(level for name, level in key.items() if name not in rivals)
-            contests.setdefault(data, {})[levels, x] = point
-    winners = set()
-    for contest in contests.values():
-        place = min(contest, key=lambda at: np.nan_to_num(sign * contest[at].value, nan=np.inf))
-        best = contest.pop(place)
-        if others := [point.cells[0] for point in contest.values()]:
-            values, own = best.measure.values, [best.cells[0]] * len(others)
-            lead = estimates.difference(best.measure.estimator, values[own], values[others])
-            if all((sign * end < 0).all() for end in lead.interval()):
-                winners.add(place)
-    return winners
+            for depth in range(len(self.heads[0]))
+        ]
+
+    def digits(self) -> list[int]:
+        """Each column's most characters before the decimal point."""
+        return [max(len(entry.whole) for entry in column) for column in self.columns]
+
+    def stub(self, i: int) -> list[Label]:
+        """A row's levels, without the outer ones that it shares with the row above."""
+        row, above = self.rows[i], self.rows[i - 1] if i else []
+        return [Label() if row[: j + 1] == above[: j + 1] else row[j] for j in range(len(row))]
+
+    def starts_group(self, i: int) -> bool:
+        """Whether a row opens a level of the outer factor, if some level has several rows."""
+        rows = self.rows
+        is_new = i > 0 and rows[i][0] != rows[i - 1][0]
+        return is_new and any(one[0] == other[0] for one, other in pairwise(rows))
 
 
-def latex(table: Table) -> str:
-    lines = [r"% Needs \usepackage{booktabs}.", r"\begingroup\small"]
-    for block in table.blocks:
-        lines += [r"\begin{tabular}{l" + "l" * len(block) + "}", r"\toprule"]
-        if block[0].panel.plain:
-            heads, rules, start = [""], "", 2
-            for title, count in spans(block):
-                heads.append(_centred(title, count))
-                rules += rf"\cmidrule(lr){{{start}-{start + count - 1}}}"
-                start += count
-            lines += [_row(heads), rules]
-        lines += [_row([table.corner.latex, *(_centred(c.series, 1) for c in block)]), r"\midrule"]
-        for i, name in enumerate(table.rows):
-            lines.append(_row([name.latex, *(_cell(c.entries[i], c.digits) for c in block)]))
-        lines += [r"\bottomrule", r"\end{tabular}\par\medskip"]
-    lines += [r"\footnotesize", *(text(note).latex for note in table.notes), r"\par\endgroup"]
-    return "\n".join(lines) + "\n"
+def of_study(cells: Cells, spec: TableSpec) -> tuple[Table, Selection[TableSpec]]:
+    """A table of a study's `tables` section, and the points that it shows."""
+    found = select(cells, spec)
+    roles: dict[str, list[str]] = {"rows": [], "columns": []}
+    for role, names in roles.items():
+        for name in listed(getattr(spec, role)):
+            if factors.levels_in(found.keys, name):
+                names.append(name)
+            else:
+                found.ignored[role] = f"no cell has a level of {name}"
+    return _tabulate(found, roles), found
 
 
-def _cell(entry: Entry, digits: int) -> str:
-    """The number in one piece, for those who edit the file, padded to align its decimal point."""
-    number, zeros = entry.whole.latex + entry.rest.latex, "0" * (digits - len(entry.whole.plain))
-    padding = rf"\phantom{{{zeros}}}" if zeros else ""
-    return padding + (rf"\textbf{{{number}}}" if entry.wins else number)
+def of_figure(layout: Layout) -> Table:
+    """A figure's numbers: a row for each level of x, and a column for each series."""
+    spec = layout.spec
+    roles = {"rows": [layout.x, *layout.with_x], "columns": list(spec.series)}
+    if layout.names.is_formula(layout.x):  # each series then has levels of x of its own
+        roles["rows"][:0] = [name for name in spec.series if name != "method"]
+        roles["columns"] = [name for name in spec.series if name == "method"]
+    count = sum(len(panel.series) for panel in layout.panels) * len(spec.shown_metrics())
+    roles["columns" if count <= _PANELS_ACROSS else "rows"][:0] = [*spec.rows, *spec.columns]
+    return _tabulate(replace(layout, spec=replace(spec, caption=None)), roles)
 
 
-def _centred(label: Label, count: int) -> str:
-    return rf"\multicolumn{{{count}}}{{c}}{{{label.latex}}}"
+def _tabulate(found: Selection[Any], roles: dict[str, list[str]]) -> Table:
+    cells, spec, names, keys = found.cells, found.spec, found.names, found.keys
+    rows, columns = roles["rows"], roles["columns"]
 
+    def choose(name: str, is_tied: bool) -> str:
+        is_own = name.startswith("methods.") and "method" in columns
+        return "columns" if name in ("method", "metric") or is_own else "rows"
 
-def _row(cells: list[str]) -> str:
-    return " & ".join(cells) + r" \\"
+    if "metric" not in rows + columns and len(spec.shown_metrics()) > 1:
+        columns.append("metric")
+        factors.place_factors(cells, keys, roles, choose)
+        columns.append(columns.pop(columns.index("metric")))
+    else:
+        factors.place_factors(cells, keys, roles, choose)
+    if not columns and "metric" not in rows:
+        columns.append("metric")
 
+    down, across = (factors.homes(cells, keys, role) for role in (rows, columns))
+    rows_of = defaultdict(list)
+    for i, members in enumerate(down.values()):
+        for member in members:
+            rows_of[member].append(i)
+    winners, body = _winners(found, rows, columns), []
+    for members in across.values():
+        places = [(i, found.points[member]) for member in members for i in rows_of[member]]
+        assert len(dict(places)) == len(places), "two cells in one place"
+        written = _entries(spec, [point for _, point in places], winners)
+        column = {i: written[point] for i, point in places}
+        body.append([column.get(i, Entry()) for i in range(len(down))])
 
-def shortened(table: Table, n_rows: int, n_blocks: int) -> Table:
-    """The first blocks, with evenly spread rows."""
-    if len(table.rows) <= n_rows and len(table.blocks) <= n_blocks:
-        return table
-    kept = np.unique(np.linspace(0, len(table.rows) - 1, n_rows).round().astype(int))
-    blocks = [
-        [replace(column, entries=[column.entries[i] for i in kept]) for column in block]
-        for block in table.blocks[:n_blocks]
-    ]
-    notes = [*table.notes, "This is part of the table; the report has all of it."]
-    return replace(table, rows=[table.rows[i] for i in kept], blocks=blocks, notes=notes)
-
-
-def plotted(layout: Layout) -> pd.DataFrame:
-    """The figure's points, unrounded."""
-    return pd.DataFrame(
-        point.key
-        | {"value": point.value, "mcse": point.mcse, "low": point.low, "high": point.high}
-        | {"replicates": point.used, "failed": point.failed, "dominated": point.dominated}
-        for point in layout.points
+    # The methods' own options share one line of the head.
+    tiers = [list(g) for _, g in groupby(columns, lambda n: n.startswith("methods.") or n)]
+    heads = [dict(zip(columns, levels, strict=True)) for levels in across]
+    return Table(
+        corner=[names.factor(name) for name in rows],
+        rows=[
+            [Label() if x is None else names.level(n, x) for n, x in zip(rows, home, strict=True)]
+            for home in down
+        ],
+        heads=[[names.setting(key, tier) for tier in tiers or [[]]] for key in heads],
+        columns=body,
+        caption=markup(spec.caption or ""),
+        notes=captions.table_notes(found, [*rows, *columns], bool(winners)),
     )
+
+
+def _entries(spec: DisplaySpec, points: list[Point], winners: set[Point]) -> dict[Point, Entry]:
+    by_metric, found = defaultdict(list), {}
+    for point in points:
+        by_metric[point.key["metric"]].append(point)
+    for metric, own in by_metric.items():
+        digits = spec.digits.get(metric) if isinstance(spec.digits, dict) else spec.digits
+        with_power = entries.needs_powers([(point.value, point.mcse) for point in own], digits)
+        for point in own:
+            spread = {"se": point.mcse, "sd": point.sd}.get(spec.spread)
+            if spec.spread == "sd" and point.measure.estimator is estimates.standard_deviation:
+                spread = None  # it would repeat the value
+            label = entries.rounded(point.value, point.mcse, spread, digits, with_power)
+            label += " †" * point.dominated + f" [{point.failed}]" * bool(point.failed)
+            found[point] = entries.split(label, point in winners)
+    return found
+
+
+def _winners(found: Selection[Any], rows: list[str], columns: list[str]) -> set[Point]:
+    """The points that beat every other method on the same data, oracles aside.
+
+    A method's options compete if they stand with the methods. On the other side of the table they
+    separate the contests, as the data's factors do.
+    """
+    if found.spec.baseline is not None:
+        return set()
+    study = found.cells.study
+    beside = rows if "method" in rows else columns
+    rivals = ["method", *(name for name in beside if factors.is_option(name, study))]
+    points = [p for p in found.points if "oracle" not in study.methods[p.key["method"]].needs]
+    apart = [name for name in (*rows, *columns) if name not in rivals]
+    won: set[Point] = set()
+    lost: set[Point] = set()
+    for members in factors.homes(found.cells, [point.key for point in points], apart).values():
+        contest = [points[i] for i in members]
+        measure = contest[0].measure
+        values = measure.values[[point.cells[0] for point in contest]]
+        best = paired.winner(measure.estimator, values, measure.better)
+        for i, point in enumerate(contest):
+            (won if i == best else lost).add(point)
+    return won - lost

@@ -1,15 +1,18 @@
 """Made-up fits with known means, so that reports are tested without solving anything."""
 
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
 import pandas as pd
 
-from sim.config.figures import parse_figures
+from sim.config.displays import parse_figures, parse_tables
 from sim.info import LawInfo, MethodInfo, MetricInfo, StudyInfo
 
 
-def make(swept, methods=("sorted_huber",), *, figures=None, replicates=20, mse=None, seed=0):
+def make(
+    swept, methods=("sorted_huber",), *, figures=None, tables=None, replicates=20, mse=None, seed=0
+):
     """Fits whose squared error is `mse(cell)` times a chi-square that all cells share in part.
 
     `solver` does not apply to methods outside huberlab, nor `methods.NAME.*` to other methods.
@@ -52,6 +55,7 @@ def make(swept, methods=("sorted_huber",), *, figures=None, replicates=20, mse=N
         },
         laws={"noise": LawInfo("gaussian", "Standard normal.")},
         figures=parse_figures(figures),
+        tables=parse_tables(tables),
         seed=seed,
         command="huberlab run study=trial",
         config={"study": "trial"},
@@ -63,3 +67,37 @@ def fail(fits, query, status="error", message="it broke"):
     rows = fits.eval(query)
     fits.loc[rows, ["status", "message"]] = status, message
     return int(rows.sum())
+
+
+def with_metric(fits, study, name, values, **declared):
+    metrics = study.metrics | {name: MetricInfo("A metric.", **declared)}
+    return fits.assign(**{name: values}), replace(study, metrics=metrics)
+
+
+def with_factor(fits, study, name, values, formula=None):
+    """Add a factor that follows from the others."""
+    fits = fits.assign(**{name: values})
+    return fits, replace(
+        study,
+        swept=study.swept | {name: fits[name].dropna().unique().tolist()},
+        fixed={key: level for key, level in study.fixed.items() if key != name},
+        formulas=study.formulas | ({name: formula} if formula else {}),
+    )
+
+
+def with_scenarios(swept=None, methods=("sorted_huber", "huber"), **settings):
+    """Three scenarios, which set epsilon, the noise and sigma."""
+    scenarios = {"scenario": ["clean", "heavy", "leverage"]}
+    fits, study = make(scenarios | (swept or {}), methods, **settings)
+    for name, levels in [
+        ("epsilon", [0.0, 0.1, 0.2]),
+        ("noise", ["gaussian", "student_t", "gaussian"]),
+        ("sigma", [1.0, 2.0, 1.0]),
+    ]:
+        values = fits.scenario.map(dict(zip(scenarios["scenario"], levels, strict=True)))
+        fits, study = with_factor(fits, study, name, values)
+    labels = {
+        "noise": {"gaussian": "Gaussian", "student_t": "Student t"},
+        "scenario": {"leverage": "Leverage points"},
+    }
+    return fits, replace(study, labels=labels)

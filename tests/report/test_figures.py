@@ -1,5 +1,5 @@
 import re
-from dataclasses import fields
+from dataclasses import fields, replace
 from itertools import product
 from pathlib import Path
 
@@ -9,13 +9,14 @@ import pytest
 import yaml
 from matplotlib.text import Text
 
-from sim.config.figures import FigureSpec, RateSpec, check_figures, parse_figures
+from sim.config.displays import FigureSpec, RateSpec, TableSpec, parse_figures
+from sim.config.figures import check_displays
 from sim.formula import Formula
 from sim.report import captions, curves, figures, style
 from sim.report.api import redraw_report, write_report
-from sim.report.cells import Cells, with_all_factors
 from sim.report.layout import lay_out
 from sim.report.scales import choose_scales
+from sim.stats.cells import Cells
 from tests.report.synthetic import fail, make
 
 EPSILON = [0.0, 0.1, 0.2, 0.3]
@@ -25,14 +26,15 @@ DOCS = (Path(__file__).parents[2] / "docs" / "reports.md").read_text(encoding="u
 
 
 def arrange(fits, study, **settings):
-    cells = Cells(with_all_factors(fits, study), study)
+    cells = Cells(fits, study)
     return cells, lay_out(cells, parse_figures({"f": settings})["f"])
 
 
 def draw(fits, study, **settings):
-    cells, layout = arrange(fits, study, **settings)
+    check_displays(replace(study, figures=parse_figures({"f": settings})))
+    _, layout = arrange(fits, study, **settings)
     overlay = curves.overlay(layout)
-    explanations, caveats = captions.figure_notes(cells, layout, overlay)
+    explanations, caveats = captions.figure_notes(layout, overlay)
     looks = style.method_looks(study.methods)
     with mpl.rc_context(style.settings(8)):
         indices = range(len(layout.panels))
@@ -207,7 +209,9 @@ def test_a_formula_is_typeset_with_the_brackets_that_it_needs(formula, tex):
 
 def test_the_manual_names_every_setting():
     assert [
-        f.name for f in (*fields(FigureSpec), *fields(RateSpec)) if f"`{f.name}`" not in DOCS
+        f.name
+        for f in (*fields(FigureSpec), *fields(RateSpec), *fields(TableSpec))
+        if f"`{f.name}`" not in DOCS
     ] == []
 
 
@@ -217,13 +221,13 @@ def test_the_manuals_examples_work(tmp_path, undrawn):
         fits, study = make(
             swept,
             ("sorted_huber", "huber"),
-            figures=yaml.safe_load(block)["figures"],
+            **yaml.safe_load(block),
             mse=lambda cell: 50 * cell["sparsity"] / cell["n"],
         )
-        check_figures(study)
+        check_displays(study)
         for figure in write_report(fits, study, tmp_path).figures.values():
             assert not figure["unmet"]
             assert "could not" not in " ".join(figure["notes"])
     write_report(*make(swept, figures={"rmse": PAPER}), tmp_path)
     commands = re.findall(r"^huberlab report \S+ (.*)", DOCS, re.M)
-    assert [len(redraw_report(tmp_path, c.split()).figures) for c in commands] == [1, 1, 2]
+    assert [len(redraw_report(tmp_path, c.split()).figures) for c in commands] == [1, 1, 2, 1]

@@ -4,17 +4,30 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from html.parser import HTMLParser
+from itertools import count
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from rich.console import Console
 
-from sim.config.figures import ReportError
-from sim.report import folder
-from sim.report.api import combine_reports, redraw_report, result_table, write_index, write_report
+from sim.errors import ConfigError
+from sim.info import MetricInfo
+from sim.report import folder, swap
+from sim.report.api import (
+    combine_reports,
+    one_line,
+    redraw_report,
+    result_table,
+    write_index,
+    write_report,
+)
 from sim.report.labels import markup, text
 from tests.report.synthetic import fail, make
 
@@ -24,7 +37,7 @@ AWKWARD = ("<b>", "50%_a&b", "$x^$", "../x", "_[/red]\\")
 
 
 def contents(place):
-    return {path.name: path.read_bytes() for path in place.iterdir()}
+    return {path.name: path.read_bytes() for path in place.iterdir() if path.name != swap.LOCK}
 
 
 class Page(HTMLParser):
@@ -46,7 +59,10 @@ def test_a_folder_of_format_1_redraws_elsewhere(tmp_path):
     report = redraw_report(copy)
     expected = pd.read_csv(SAMPLE / "summary.csv")
     pd.testing.assert_frame_equal(pd.read_csv(copy / "summary.csv")[expected.columns], expected)
-    assert report.n_failed == 1
+    assert one_line(report) == "trial: 36 fits, 1 failed"
+    assert [metric.better for metric in report.study.metrics.values()] == ["lower", None]
+    assert folder.read_study(copy) == folder.read_study(SAMPLE)
+    assert "share the time" in redraw_report(copy, ["metric=seconds"]).tables["rmse"].notes[-1]
     pdf = (copy / "rmse.pdf").read_bytes()
     assert b"/FontFile2" in pdf
     assert b"/Type3" not in pdf
@@ -116,9 +132,9 @@ def test_a_report_replaces_its_own_files_and_no_others(tmp_path, undrawn):
 @pytest.mark.parametrize("name", ["index.html", "summary.csv", "manifest.json", "Fits.parquet"])
 def test_a_folder_is_refused_if_a_users_file_would_be_overwritten(tmp_path, name):
     (tmp_path / name).write_bytes(b"{}")
-    with pytest.raises(ReportError, match=name.lower()):
+    with pytest.raises(ConfigError, match=name.lower()):
         write_report(*make(SWEPT), tmp_path)
-    with pytest.raises(ReportError, match="is a file"):
+    with pytest.raises(ConfigError, match="is a file"):
         folder.check_destination(tmp_path / name / "below")
     assert contents(tmp_path) == {name: b"{}"}
 
@@ -151,33 +167,105 @@ def test_a_full_disk_leaves_the_earlier_report_whole(tmp_path, undrawn, monkeypa
     assert contents(tmp_path) == before
 
 
-def test_an_interrupted_replacement_is_noticed_and_repaired(tmp_path, undrawn, monkeypatch):
+def test_a_swap_that_fails_at_any_move_is_undone(tmp_path, undrawn, monkeypatch):
+    """As on Windows, where a file that a spreadsheet holds open cannot be moved."""
     write_report(*make(SWEPT, figures={"old": {}}), tmp_path)
-    rename = Path.replace
+    before, rename, new = contents(tmp_path), Path.replace, make(SWEPT, seed=1)
+    for refused in count():
+        moves = count()
 
-    def interrupted(draft, target):
-        if target.name == "fits.parquet":
-            raise KeyboardInterrupt
-        rename(draft, target)
+        def held_open(source, target, moves=moves, refused=refused):
+            if next(moves) == refused:
+                raise PermissionError(errno.EACCES, "in use")
+            rename(source, target)
 
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "replace", interrupted)
-        write_report(*make(SWEPT, seed=1), tmp_path)
-    with pytest.raises(ReportError, match="run the study again"):
-        redraw_report(tmp_path)
-    write_report(*make(SWEPT, seed=1), tmp_path)
+        monkeypatch.setattr(Path, "replace", held_open)
+        try:
+            write_report(*new, tmp_path)
+            break
+        except PermissionError:
+            assert contents(tmp_path) == before
+    assert refused == len(before) + len(contents(tmp_path))
     assert not list(tmp_path.glob("old.*"))
 
 
+KILLED = """
+import itertools, os, pathlib, sys
+from sim.info import MetricInfo
+from sim.report import folder, swap
+out, moves, rename = pathlib.Path(sys.argv[1]), itertools.count(), pathlib.Path.replace
+pathlib.Path.replace = lambda *a: os._exit(9) if next(moves) == int(sys.argv[2]) else rename(*a)
+with swap.locked(out):
+    folder.publish(out, dict.fromkeys(["summary.csv", "new.csv"], b"new"), {})
+"""
+
+
+@pytest.mark.parametrize("moves", [0, 4, 10, 11])
+def test_a_swap_that_was_killed_is_undone_by_the_next_reader_or_writer(tmp_path, undrawn, moves):
+    write_report(*make(SWEPT), tmp_path)
+    before = contents(tmp_path)
+    assert subprocess.run([sys.executable, "-c", KILLED, tmp_path, str(moves)]).returncode == 9
+    (folder.check_destination if moves % 10 == 0 else folder.read_study)(tmp_path)
+    assert contents(tmp_path) == before
+
+
+def test_runs_that_publish_at_once_leave_one_whole_report(tmp_path, undrawn):
+    runs = [make(SWEPT, figures={f"f{seed}": {}, "both": {}}, seed=seed) for seed in range(3)]
+    start = threading.Barrier(len(runs))
+
+    def publish(run):
+        for _ in range(3):
+            start.wait(30)
+            write_report(*run, tmp_path)
+
+    with ThreadPoolExecutor(len(runs)) as pool:
+        list(pool.map(publish, runs))
+    left = contents(tmp_path)
+    redraw_report(tmp_path)
+    assert contents(tmp_path) == left
+    seed = folder.read_study(tmp_path).seed
+    assert {name for name in left if name.endswith(".pdf")} == {f"f{seed}.pdf", "both.pdf"}
+
+
+def test_no_csv_holds_a_formula_for_a_spreadsheet(tmp_path, undrawn):
+    fits, study = make({"@x": ["+A1", "-1"]}, ("=1+1", "-b"), tables={"t": {}})
+    report = write_report(fits, study, tmp_path)
+    assert set(report.summary.method) == {"=1+1", "-b"}
+    for name in ("summary", "differences", "rmse", "t"):
+        written = pd.read_csv(tmp_path / f"{name}.csv")
+        assert {*written.method, *written.get("baseline", [])} == {"'=1+1", "'-b"}
+        assert set(written["'@x"]) == {"'+A1", "-1"}
+
+
+def test_a_notebook_shows_the_figures_and_tables(tmp_path, undrawn):
+    fits, study = make(SWEPT, ("<b>",), tables={"t": {"digits": 3, "spread": "none"}})
+    report = write_report(fits, study, tmp_path / "out")
+    (tmp_path / "cell.html").write_text(report._repr_html_(), encoding="utf-8")
+    page = Page(tmp_path / "cell.html")
+    assert not {"a", "b", "body"} & page.tags
+    assert [source[:14] for source in page.sources] == ["data:image/png"]
+    assert f"{report.summary.value[1]:.3f}" in page.text
+
+
+@pytest.mark.parametrize("name", ["table", "items", "self", "index", "delta", "values"])
+def test_any_free_name_serves_for_a_factor_a_method_or_a_metric(tmp_path, undrawn, name):
+    fits, study = make({name: [1, 2]}, (name, "other"), figures={name: {}}, tables={name: {}})
+    assert len(write_report(fits, study, tmp_path).tables[name].rows) == 2
+    shown = {"figures": {"f": {"metric": name}}, "tables": {"t": {"metrics": [name, "mse"]}}}
+    fits, study = make(SWEPT, **shown)
+    fits[name], study.metrics[name] = 1.5, MetricInfo()
+    assert write_report(fits, study, tmp_path).tables["t"].columns[0][0].plain == "1.5 (0.0)"
+
+
 def test_what_is_not_a_readable_report_is_refused(tmp_path):
-    with pytest.raises(ReportError, match="not a report folder"):
+    with pytest.raises(ConfigError, match="not a report folder"):
         redraw_report(tmp_path)
     copy = shutil.copytree(SAMPLE, tmp_path / "copy")
-    edit_manifest(copy, version=2)
-    with pytest.raises(ReportError, match="upgrade"):
+    edit_manifest(copy, version=3)
+    with pytest.raises(ConfigError, match="upgrade"):
         redraw_report(copy)
     (copy / "manifest.json").write_bytes(b'{"format"')
-    with pytest.raises(ReportError, match="damaged"):
+    with pytest.raises(ConfigError, match="damaged"):
         redraw_report(copy)
 
 
@@ -211,7 +299,7 @@ def test_different_studies_are_told_apart_by_their_names(tmp_path, undrawn):
         study = replace(study, name=name, fixed={"signal": len(name)})
         runs[write_report(fits, study, tmp_path / name).folder] = {"study": name}
     table = combine_reports(runs, tmp_path / "all", "").tables["rmse"]
-    heads = [f"{c.panel.plain}, {c.series.plain}" for block in table.blocks for c in block]
+    heads = [", ".join(label.plain for label in head if label.plain) for head in table.heads]
     assert heads == [
         "study: sparse, s = 1",
         "study: sparse, s = 2",

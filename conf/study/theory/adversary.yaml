@@ -24,5 +24,5 @@ figures:
     rates:
       - formula: c1*sqrt(sparsity*log(2*p/sparsity)/n) + c2*epsilon*log(1/epsilon)
         per: sigma
-        where: {method: sorted_huber}
+        where: {method: sorted_huber, contamination: adversary}
   breakdown: {x: epsilon, series: method, y_scale: log}

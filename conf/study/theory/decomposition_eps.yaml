@@ -29,10 +29,4 @@ figures:
     series: method
     columns: n
     y_scale: log
-    rates:
-      - formula: c1*sqrt((rank*(d1 + d2) + sparsity*log(2*d1*d2/sparsity))/n) + c2*epsilon*log(1/epsilon)
-        per: sigma
-        where:
-          method: sorted_huber
-          design: [gaussian, rademacher, uniform, toeplitz, equicorrelated]
   low_rank: {metric: rmse_low_rank, x: epsilon, series: method, columns: n, y_scale: log}

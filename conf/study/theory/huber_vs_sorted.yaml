@@ -22,10 +22,6 @@ figures:
     x: epsilon
     series: method
     y_scale: log
-    rates:
-      - formula: c1*sqrt(sparsity*log(2*p/sparsity)/n) + c2*epsilon*log(1/epsilon)
-        per: sigma
-        where: {method: sorted_huber}
   difference:
     kind: difference
     baseline: sorted_huber

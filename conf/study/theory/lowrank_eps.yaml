@@ -22,9 +22,3 @@ figures:
   rmse:
     x: epsilon
     series: rank
-    rates:
-      - formula: c1*sqrt(rank*(d1 + d2)/n) + c2*epsilon*log(1/epsilon)
-        per: sigma
-        where:
-          method: sorted_huber
-          design: [gaussian, rademacher, uniform, toeplitz, equicorrelated]

@@ -21,7 +21,3 @@ figures:
   rmse:
     x: epsilon
     series: sparsity
-    rates:
-      - formula: c1*sqrt(sparsity*log(2*p/sparsity)/n) + c2*epsilon*log(1/epsilon)
-        where: {method: sorted_huber}
-        per: sigma

@@ -1,0 +1,1 @@
+"""Monte-Carlo arithmetic: estimates from replicates, with their errors and intervals."""
