@@ -60,6 +60,16 @@ def _letter(letter: str) -> str:
     return rf"{{\ifdefined\Umathcode {letter}\else[{codes}]\fi}}"
 
 
+def plain(tex: str) -> str:
+    """TeX maths as well as bare text can show it."""
+    signs = {name: char for char, name in _SYMBOLS.items()}
+    marks = {name: mark for mark, (_, name) in reversed(_ACCENTS.items())}
+    tex = re.sub(r"\\([A-Za-z]+)", lambda found: signs.get(found[1], found[0]), tex)
+    accented = rf"\\({'|'.join(marks)})(?![a-z]) *(?:\{{(\w)\}}|(\w))"
+    tex = re.sub(accented, lambda found: (found[2] or found[3]) + marks[found[1]], tex)
+    return tex.replace("\\", "")
+
+
 def csv(frame: pd.DataFrame) -> bytes:
     """A CSV file in which an apostrophe precedes any text that a spreadsheet would compute."""
     frame = frame.rename(columns=_inert)

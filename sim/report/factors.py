@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from sim.config.displays import DisplaySpec, FigureSpec
+from sim.config.displays import DisplaySpec, FigureSpec, listed
 from sim.config.figures import is_formula
 from sim.formula import Formula
 from sim.info import StudyInfo
@@ -27,6 +27,8 @@ def as_seen_by(spec: DisplaySpec, cells: Cells) -> Cells:
     x = spec.x if isinstance(spec, FigureSpec) else None
     rescaling = Formula(x, fitted=False) if x and is_formula(x, study) else None
     named += rescaling.variables if rescaling else []
+    for rate in spec.rates if isinstance(spec, FigureSpec) else []:
+        named += [*Formula(rate.formula).variables, *rate.where, *listed(rate.per)]
     swept = Counter(name.rpartition(".")[2] for name in study.swept if name.startswith("methods."))
     # A difference pairs all levels with all, unless it is asked to match them.
     shared = [option for option, count in swept.items() if count > 1 and spec.baseline is None]
@@ -58,7 +60,6 @@ def _share(cells: Cells, option: str) -> None:
         key[option] = fixed if own is None and not isinstance(fixed, list | dict) else own
     columns = [f"methods.{method}.{option}" for method in cells.study.methods]
     cells.levels[option] = [level for name in columns for level in cells.levels.pop(name, [])]
-    cells.keys = [{n: x for n, x in key.items() if n not in columns} for key in cells.keys]
 
 
 def _evaluate(formula: Formula, key: Key) -> float | None:
@@ -102,7 +103,7 @@ def inputs(factor: str, study: StudyInfo) -> list[str]:
     source = factor if is_formula(factor, study) else study.formulas.get(factor)
     if source is None:
         return [factor]
-    variables = Formula(source, fitted=False).variables
+    variables = [n for each in source.split(" or ") for n in Formula(each, fitted=False).variables]
     return [root for name in variables for root in inputs(name, study)]
 
 

@@ -35,7 +35,7 @@ def markup(words: str) -> Label:
     r"""A label that the user wrote: text, with maths between \( and \)."""
     label = Label()
     for i, part in enumerate(re.split(r"\\\((.+?)\\\)", words)):
-        label += maths(part, part.replace("\\", "")) if i % 2 else text(part)
+        label += maths(part, escapes.plain(part)) if i % 2 else text(part)
     try:
         if label.plot != text(words).plot:
             MathTextParser("path").parse(label.plot)

@@ -137,7 +137,8 @@ class Names:
 
     def definition(self, factor: str) -> Label:
         """A computed factor with its formula, such as `p = 2n`."""
-        return self.factor(factor) + " = " + formula(self._study.formulas[factor])
+        sources = self._study.formulas[factor].split(" or ")  # scenarios may differ in it
+        return self.factor(factor) + " = " + join(map(formula, sources), " or ")
 
     def setting(self, key: Key, factors: Sequence[str], *, in_full: bool = False) -> Label:
         """The levels of some factors, such as `Huber, s = 15`. `in_full` names every factor."""

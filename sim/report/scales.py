@@ -127,6 +127,12 @@ def _is_share(layout: Layout) -> bool:
     return is_proportion and layout.spec.baseline is None
 
 
+def _spans_0_to_1(layout: Layout) -> bool:
+    """A rate, or a share with a nominal value, may lie within a small part of that range."""
+    is_proportion = layout.plotted[0].measure.estimator is estimates.proportion
+    return is_proportion and layout.spec.baseline is None and layout.nominal is None
+
+
 def set_axes(axes: Axes, layout: Layout, scales: Scales) -> None:
     """Scales, limits and ticks, once all panels that share them are drawn."""
     if layout.spec.x_metric:
@@ -179,10 +185,7 @@ def _set_x_axis(axes: Axes, layout: Layout, scales: Scales) -> None:
 
 def set_y_range(axes: Axes, layout: Layout, scales: Scales) -> None:
     low, high = axes.get_ylim()
-    is_whole = (
-        layout.plotted[0].measure.estimator is estimates.proportion and layout.nominal is None
-    )
-    if _is_share(layout) and is_whole and scales.y == "linear":
+    if _spans_0_to_1(layout) and scales.y == "linear":
         low, high = -0.03, 1.03
     elif scales.y == "linear" and layout.spec.baseline is None and low < high / 3:
         values = values_drawn(layout)
@@ -215,7 +218,7 @@ def name_ticks(axes: Axes, places: Sequence[float], labels: list[Label]) -> None
 
 def colour_scale(layout: Layout, scales: Scales) -> Normalize:
     values, spec = values_drawn(layout), layout.spec
-    if _is_share(layout) or not len(values):
+    if _spans_0_to_1(layout) or not len(values):
         return Normalize(spec.y_min or 0, 1 if spec.y_max is None else spec.y_max)
     if spec.baseline is not None:
         return CenteredNorm(halfrange=np.abs(values).max() or 1)

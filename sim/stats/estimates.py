@@ -15,7 +15,7 @@ from scipy.special import bdtr, stdtrit
 Array = NDArray[np.float64]
 Counts = NDArray[np.int64]
 Z95 = 1.959963984540054
-RESAMPLES = 1000
+RESAMPLES, _AT_ONCE = 1000, 250
 
 
 @dataclass(frozen=True)
@@ -156,9 +156,11 @@ class Quantile:
     def resampled(self, values: Array) -> Array:
         """Rows by bootstrap samples. All rows draw the same replicates, and so does a redraw."""
         values = values[:, ~np.isnan(values).all(axis=0)]
-        count = values.shape[1]
-        picks = np.random.default_rng(0).integers(count, size=(RESAMPLES, count))
-        return np.array([self.of(row[picks]) for row in values])
+        rng, count, blocks = np.random.default_rng(0), values.shape[1], []
+        for _ in range(RESAMPLES // _AT_ONCE):
+            picks = rng.integers(count, size=(_AT_ONCE, count))
+            blocks.append([self.of(row[picks]) for row in values])
+        return np.hstack(blocks)
 
 
 @np.errstate(all="ignore")

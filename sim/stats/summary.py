@@ -60,7 +60,9 @@ def differences(cells: Cells, metrics: Iterable[str]) -> pd.DataFrame:
             failed = measure.failed[some].sum(axis=1)
             pieces.append(pd.DataFrame({"metric": metric, **_columns(found), "failed": failed}))
         parts.append(table.join(pd.concat(pieces, ignore_index=True)))
-    return pd.concat(parts, ignore_index=True)
+    contrast = table.groupby(["method", "baseline"], observed=True, sort=False).ngroup()
+    order = np.argsort(np.tile(contrast, len(parts)), kind="stable")
+    return pd.concat(parts).take(order).reset_index(drop=True)
 
 
 def messages(cells: Cells, *, succeeded: bool) -> pd.DataFrame:

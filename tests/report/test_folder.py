@@ -97,8 +97,9 @@ def test_users_text_stays_text(tmp_path):
     assert all(name in console.file.getvalue() for name in AWKWARD)
 
 
-def test_only_a_figures_labels_take_maths():
+def test_only_labels_take_maths():
     assert markup(r"$5 at \(\ell_1\)").latex == r"\$5 at $\ell_1$"
+    assert markup(r"\(\hat\beta - \bar{x} \approx \log n\)").plain == "β\u0302 - x\u0304 ≈ log n"
     assert text(r"\(x\)").plot == r"\(x\)"
 
 

@@ -114,3 +114,12 @@ def test_a_heat_map_hatches_failures_and_fits_no_boundary_through_them():
     assert "could move a share by 0.75" in words(figure)
     (fit,) = curves.overlay(arrange(fits, study, kind="heatmap", **settings)[1]).fitted
     assert fit["constants"]["c"] == pytest.approx(5)
+
+
+def test_scenarios_may_compute_a_factor_in_different_ways():
+    fits, study = make({"scenario": ["square", "wide"], "n": [10, 20]})
+    p = np.where(fits.scenario == "wide", 2, 1) * fits.n
+    fits, study = with_factor(fits, study, "p", p, "n or 2*n")
+    (axes,) = draw(fits, study, x="p").axes
+    assert [list(line.get_xdata()) for line in marked(axes)] == [[10, 20], [20, 40]]
+    assert "Computed: p = n or 2*n." in words(axes.figure)
