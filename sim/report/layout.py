@@ -11,7 +11,6 @@ from sim.config.displays import ROLES, TIED_TO_X, FigureSpec, listed
 from sim.report import factors
 from sim.report.factors import Levels, levels_in
 from sim.report.labels import Label, join, number
-from sim.report.names import Names
 from sim.report.points import Point, Selection, select
 from sim.stats.cells import Cells, Key, is_number, levels_of
 
@@ -81,8 +80,13 @@ def lay_out(cells: Cells, spec: FigureSpec) -> Layout:
     found = select(cells, replace(spec, statistic="median") if spec.kind == "box" else spec)
     cells, spec, unmet = found.cells, found.spec, found.unmet
     points = [point for point in found.points if point.key["metric"] == spec.metric]
+    names = found.names
+    scored = {point.key["method"] for point in points if point.used or point.failed}
+    if scored and (others := levels_in(found.keys, "method") - scored):
+        points = [point for point in points if point.key["method"] in scored]
+        listing = join(names.level("method", m) for m in cells.study.methods if m in others)
+        found.notes.append(f"Without a value, and not shown: {listing.plain}.")
     spec, x = _choose_axes(cells, spec, [point.key for point in points], unmet)
-    names = Names(cells, spec)
     name = names.factor(x).plain
 
     if names.is_formula(x):

@@ -35,8 +35,6 @@ _METHODS = {
     "huber": "Huber",
     "huber_classical": "classical Huber",
     "least_squares": "least squares",
-    "least_absolute_deviations": "least absolute deviations",
-    "principal_component_pursuit": "principal component pursuit",
     "lad": "LAD",
     "pcp": "PCP",
     "clean": "clean labels",
@@ -58,6 +56,7 @@ _METRICS = {
         *("support_precision", "support_recall", "outlier_precision", "outlier_recall"),
         *("false_positive_rate", "false_negative_rate", "false_discovery_rate"),
         *("interval_length", "rejection_rate", "estimated_rank", "estimated_sparsity"),
+        *("model_error", "root_test_error"),
     )
 }
 
@@ -151,8 +150,10 @@ class Names:
             if factor.startswith(owner) and factor not in self._spec.labels:
                 name = text(factor.removeprefix(owner))
             words, is_renamed = self._words(factor, level), self.renamed(factor, level)
-            if words and not is_renamed and factor in ("noise", "design"):  # both may be Gaussian
-                label += "" if factor in words.lower() else f" {factor}"
+            # Both may be normal or Student t, so such an adjective needs its noun.
+            is_adjective = label.plain[:1].isupper() or label.plain.isalpha()
+            if factor in ("noise", "design") and is_adjective and not is_renamed:
+                label += "" if factor in label.plain.lower() else f" {factor}"
             elif in_full or not (words or is_renamed or factor in ("method", "metric", "scenario")):
                 label = name + (" = " if is_number(level) else ": ") + label
             parts.append(label)

@@ -92,7 +92,7 @@ def count_off_scale(layout: Layout, scales: Scales) -> int:
 
 @np.errstate(all="ignore")
 def _series_coincide(layout: Layout, y_scale: str, share_y: bool) -> bool:
-    """Whether two series are within a marker's radius of each other at most levels of x."""
+    """Whether two series are within a marker's radius of each other at most of their x."""
     grids = [
         np.array(
             [
@@ -107,7 +107,8 @@ def _series_coincide(layout: Layout, y_scale: str, share_y: bool) -> bool:
         on_axis = np.concatenate(grids) if share_y else grid
         on_axis = on_axis[np.isfinite(on_axis)]
         radius = 0.012 * np.ptp(on_axis) if len(on_axis) else 0
-        if any(np.mean(np.abs(a - b) <= radius) > 0.5 for a, b in combinations(grid, 2)):
+        gaps = (np.abs(a - b) for a, b in combinations(grid, 2))
+        if any(2 * (gap <= radius).sum() > np.isfinite(gap).sum() for gap in gaps):
             return True
     return False
 
@@ -137,7 +138,7 @@ def set_axes(axes: Axes, layout: Layout, scales: Scales) -> None:
     """Scales, limits and ticks, once all panels that share them are drawn."""
     if layout.spec.x_metric:
         axes.set_xscale(scales.x)
-        shown = _finite(list(layout.across.values()))
+        shown = [x for p in layout.across.values() for x in (p.low, p.value, p.high)]
         axes.update_datalim([(x, 1) for x in shown if x > 0 or scales.x != "log"], updatey=False)
     else:
         _set_x_axis(axes, layout, scales)
@@ -148,6 +149,9 @@ def set_axes(axes: Axes, layout: Layout, scales: Scales) -> None:
         axes.set_xlim(layout.spec.x_min, layout.spec.x_max)
         if scales.x == "log":
             _log_ticks(axes.xaxis, *axes.get_xlim())
+        else:
+            axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
+            axes.xaxis.set_major_formatter(FuncFormatter(lambda x, _: number(x, 6)))
     axes.minorticks_off()
     axes.grid(axis="y")
     axes.set_axisbelow(True)
