@@ -101,7 +101,7 @@ def test_a_metric_that_fails_is_counted_for_that_metric_alone(tmp_path):
 
 
 def test_the_measures_of_morris_white_and_crowther():
-    """Against the formulas of their Table 6."""
+    """Against the formulas that the R package rsimsum uses for them."""
     fits, study = make({}, replicates=50)
     rng, k = np.random.default_rng(0), 50
     error, se = rng.normal(0.1, 1, k), rng.uniform(0.5, 1.5, k)
