@@ -1,12 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+WITH_R := $(if $(shell command -v Rscript),.venv/.with-r)
+# rpy2 then needs no compiler.
+export RPY2_CFFI_MODE ?= ABI
 
-.PHONY: reproduce-figures test lint benchmark
+.PHONY: reproduce-figures examples test lint benchmark
 
 reproduce-figures: .venv/.with-product
 	$(BIN)/huberlab reproduce
 
-test: .venv/.with-dev
+test: .venv/.with-dev $(WITH_R)
 	$(BIN)/python -m pytest
 
 lint: .venv/.with-dev

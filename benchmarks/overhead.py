@@ -20,8 +20,8 @@ from sim import run_study
 from sim.config.load import Loader
 from sim.config.overrides import parse
 from sim.laws.contamination import shift
-from sim.replicate.pieces import Bench
 from sim.run.pool import Pool
+from sim.run.replicate.pieces import PieceRunner
 from sim.study import Piece
 
 REPLICATES = 500
@@ -42,7 +42,7 @@ def by_hand(seed):
 def in_the_worker():
     """Return the share of a worker's time that the bare script does not need."""
     plan = Loader([]).load(STUDY, parse(AS_SHIPPED.overrides(1))[0], "").plan
-    bench, trials = Bench(plan, lambda trial: None), tuple(range(len(plan.trials)))
+    bench, trials = PieceRunner(plan, lambda trial: None), tuple(range(len(plan.trials)))
     calls, spent = [by_hand, lambda number: bench.run(Piece(number, trials))], np.zeros(2)
     with threadpool_limits(1):
         for number, (i, call) in itertools.product(range(REPLICATES), enumerate(calls)):

@@ -19,7 +19,7 @@ from benchmarks.cases import Case
 from benchmarks.paper import timed
 from benchmarks.timing import print_table
 from sim.laws.design import gaussian, toeplitz
-from sim.replicate.streams import stream
+from sim.run.replicate.streams import stream
 
 STUDY = "theory/sparse_eps"
 SIGNAL, MAGNITUDE, LAM = 10, 50, 0.7

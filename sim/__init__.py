@@ -1,7 +1,17 @@
 """Monte-Carlo studies of outlier-robust regression."""
 
 from sim.api import run_study
-from sim.declare import Data, Objective, Parameter, Sizes, footprint, objective, only_if, requires
+from sim.declare import (
+    Data,
+    Objective,
+    Parameter,
+    Sizes,
+    footprint,
+    measure,
+    objective,
+    only_if,
+    requires,
+)
 from sim.errors import ConfigError, RunError
 
 __all__ = [
@@ -12,6 +22,7 @@ __all__ = [
     "RunError",
     "Sizes",
     "footprint",
+    "measure",
     "objective",
     "only_if",
     "requires",

@@ -27,48 +27,39 @@ def run_study(
     A function or a class may stand wherever a law, a method, a metric or a `_target_` does.
     Methods and metrics given by a mapping are added to the study's; a list chooses them.
     """
-    from sim.config.figures import ReportError
     from sim.config.load import Loader
     from sim.config.overrides import Override, parse
     from sim.config.schema import GROUPS, LAWS
+    from sim.pipeline import run_and_report, update_index
     from sim.run.display import Display
-    from sim.run.runner import OUTPUTS, Runner, update_index
+    from sim.run.runner import OUTPUTS
 
     objects: dict[str, Any] = {}
     (overrides,) = parse(words)
     given = {key: _plain(value, objects) for key, value in settings.items()}
     for key, value in given.items():
         adds = key in GROUPS and key not in LAWS and isinstance(value, dict)
-        if key == "figures" and isinstance(value, dict):
-            overrides += [Override(f"figures.{name}", figure) for name, figure in value.items()]
-        else:
-            overrides.append(Override(key, value, "+" * adds))
+        overrides.append(Override(key, value, "+" * adds))
     name, folders = os.fspath(study), [Path(config_dir)] if config_dir else []
     arguments = [repr(name), *map(repr, words), *(f"{k}={v!r}" for k, v in given.items())]
     arguments += [f"config_dir={str(folder)!r}" for folder in folders]
     command = f"run_study({', '.join(arguments)})"
-    try:
-        loaded = Loader(folders, objects).load(name, overrides, command)
-        if loaded.settings.dry_run:
-            raise ConfigError("dry_run: there would be no report to return; use `huberlab run`")
-        folder = Path(loaded.settings.out or OUTPUTS / loaded.folder).expanduser()
-        with Runner(Display(quiet)) as runner:
-            (report,) = runner.run([(loaded, folder)])
-    except ReportError as error:
-        raise ConfigError(str(error)) from None
+    loaded = Loader(folders, objects).load(name, overrides, command)
+    if loaded.settings.dry_run:
+        raise ConfigError("dry_run: there would be no report to return; use `huberlab run`")
+    folder = Path(loaded.settings.out or OUTPUTS / loaded.folder).expanduser()
+    (report,) = run_and_report([(loaded, folder)], Display(quiet))
     update_index([folder])
     return report
 
 
 def _plain(value: Any, objects: dict[str, Any], key: str = "") -> Any:
     """The value as YAML would hold it. Functions that have no file go into `objects`."""
-    if hasattr(value, "get_params") and not isinstance(value, type):  # a scikit-learn estimator
-        options = {name: _plain(item, objects) for name, item in value.get_params(False).items()}
-        if "'_target_'" in repr(options):
-            raise ConfigError(f"{key}: wrap an estimator that holds others in a function f(X, y)")
-        fixed = {name: [item] if isinstance(item, list) else item for name, item in options.items()}
-        return {"_target_": _target(type(value), objects), **fixed}
-    if callable(value):
+    if hasattr(value, "get_params") and not isinstance(value, type) and key != "_target_":
+        options = value.get_params(deep=False)  # of a scikit-learn estimator
+        if all(isinstance(item, bool | int | float | str | None) for item in options.values()):
+            return {"_target_": _target(type(value), objects), **_plain(options, objects)}
+    if callable(value) or hasattr(value, "fit"):
         target = _target(value, objects)
         return target if key == "_target_" else {"_target_": target}
     if isinstance(value, Mapping):

@@ -2,15 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar
 
-if TYPE_CHECKING:
-    import numpy as np
-    from numpy.typing import NDArray
-
-    Array = NDArray[np.float64]
-else:
-    Array = Any
+from sim.estimate import Array as Array
+from sim.estimate import Parameter as Parameter
+from sim.info import Better, Statistic
 
 F = TypeVar("F", bound=Callable[..., Any])
 Condition = Callable[..., Any]
@@ -23,7 +19,7 @@ class Sizes:
     n_labels: int
     shape: tuple[int, ...]  # of the parameter
     design: Literal["dense", "entries", "identity", "multitask"]
-    kappa: float  # root mean square entry of a standard design of this kind
+    kappa: float  # root mean square entry of the clean design
     decomposition: bool  # whether the estimate must be a pair (B, Γ)
 
 
@@ -34,16 +30,7 @@ class Objective:
     loss: Any
     penalty: Any
     y: Array | None = None
-
-
-@dataclass(frozen=True)
-class Parameter:
-    """A truth or an estimate. For a decomposition, `coef` is the sum of the two parts."""
-
-    coef: Array
-    low_rank: Array | None = None
-    sparse: Array | None = None
-    outliers: Array | None = None  # as estimated, in the shape of y
+    intercept: bool = False
 
 
 @dataclass(frozen=True)
@@ -57,6 +44,11 @@ class Data:
     truth: Parameter
     a: float  # max|B*|
     sizes: Sizes
+    X_before: Any = None  # the clean design, if the contamination changed it
+
+    @property
+    def X_clean(self) -> Any:
+        return self.X if self.X_before is None else self.X_before
 
 
 def _declare(name: str, value: Any) -> Callable[[F], F]:
@@ -99,3 +91,25 @@ def only_if(**conditions: Condition) -> Callable[[F], F]:
 def footprint(count: Callable[..., tuple[int, int]]) -> Callable[[F], F]:
     """Give a design's (numbers stored, labels) from `shape`, its factors and its options."""
     return _declare("footprint", count)
+
+
+def standard(function: F) -> F:
+    """Say that a design's features have mean square 1, so that κ need not be measured."""
+    return _declare("standard", True)(function)
+
+
+def structured(function: F) -> F:
+    """Say that a design returns one of the solvers' design objects, not an array."""
+    return _declare("structured", True)(function)
+
+
+def fixes(factors: Callable[..., dict[str, Any]]) -> Callable[[F], F]:
+    """Give the factors that a law's options decide, as a file decides n and p."""
+    return _declare("fixes", factors)
+
+
+def measure(
+    better: Better | Callable[..., Better] = None, statistic: Statistic = "mean"
+) -> Callable[[F], F]:
+    """Say which way a metric is better, perhaps as a function of its options, and its summary."""
+    return _declare("measure", (better, statistic))

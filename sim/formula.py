@@ -16,11 +16,15 @@ class Formula:
     def __init__(self, text: str, fitted: bool = True) -> None:
         try:
             self._tree = ast.parse(text.strip().replace("^", "**"), mode="eval")
-        except SyntaxError:
+        except (SyntaxError, RecursionError, MemoryError):
             raise ValueError(f"{text!r} is not a formula") from None
+        self.text = text.strip()
         names = _names(self._tree.body)
         self.constants = sorted(name for name in names if fitted and re.fullmatch(r"c\d?", name))
         self.variables = sorted(names.difference(self.constants))
+
+    def __repr__(self) -> str:
+        return self.text
 
     def __call__(self, values: Mapping[str, Any]) -> Any:
         import numpy as np

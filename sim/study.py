@@ -2,15 +2,15 @@
 
 import hashlib
 import json
+import uuid
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
-from sim.sources import Sources
-
 if TYPE_CHECKING:
     from sim.config.schema import Settings
     from sim.info import StudyInfo
+    from sim.inputs.sources import Sources
 
 
 def digest(*parts: Any) -> int:
@@ -23,13 +23,18 @@ def digest(*parts: Any) -> int:
 class Call:
     """A function, the arguments that the config fixes, and those that it gets from the data."""
 
-    target: str
+    target: str  # objects without a file that share a name are told apart by a suffix, as in f#2
     arguments: dict[str, Any]
     asks: tuple[str, ...]
+    code: int = 0  # the fingerprint of the user's code behind it
 
     @cached_property
     def key(self) -> int:
-        return digest(self.target, self.arguments, self.asks)
+        return digest(self.target.partition("#")[0], self.arguments, self.asks)
+
+    @cached_property
+    def identity(self) -> int:
+        return digest(self.key, self.code)
 
     @cached_property
     def ours(self) -> bool:
@@ -59,14 +64,13 @@ class Cell:
         return digest([law.key for law in self.laws], self.epsilon, self.seed, self.redraw_truth)
 
     @cached_property
-    def clean_key(self) -> int:
-        """Equal for the cells that differ only in their contamination."""
-        return digest(self.truth.key, self.design.key, self.noise.key, self.seed, self.redraw_truth)
+    def identity(self) -> int:
+        return digest(self.key, [law.code for law in self.laws])
 
     @cached_property
     def design_key(self) -> int:
-        """Equal for the cells that share X."""
-        return digest(self.design.key, self.shape, self.seed)
+        """Equal for the cells that share the clean X."""
+        return digest(self.design.identity, self.shape, self.seed)
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,36 @@ class Solver:
 
 
 @dataclass(frozen=True)
+class Tuning:
+    """How a method's options are chosen among its candidates."""
+
+    way: Literal["cv", "validation", "oracle"]
+    criterion: str | None
+    folds: int | None
+    n_validation: int | None
+    candidates: tuple[tuple[dict[str, Any], Call], ...]  # the chosen options, and the whole call
+
+    @cached_property
+    def key(self) -> int:
+        candidates = [(options, call.key) for options, call in self.candidates]
+        return digest(self.way, self.criterion, self.folds, self.n_validation, candidates)
+
+
+@dataclass(frozen=True)
+class Score:
+    """A metric, with all of its arguments."""
+
+    name: str
+    call: Call
+    needs: tuple[str, ...]  # results of the method without which it does not apply
+    n_test: int | None
+
+    @cached_property
+    def identity(self) -> int:
+        return digest(self.call.identity, self.n_test)
+
+
+@dataclass(frozen=True)
 class Trial:
     """One method in one cell. With a replicate's number, it is one fit."""
 
@@ -88,8 +122,16 @@ class Trial:
     method: Call
     kind: Literal["objective", "function", "estimator"]
     solver: Solver | None
-    key: int  # of every setting that can change the fit's numbers
-    code: int  # of the code that makes them
+    tuning: Tuning | None
+    alone: bool  # whether it is kept out of batches
+    key: int  # of every setting that can change the estimate
+    code: int  # of those settings and the code that makes it
+    scores: tuple[Score, ...]
+
+    @property
+    def calls(self) -> tuple[Call, ...]:
+        """What makes the estimate."""
+        return (*self.cell.laws, self.method)
 
 
 @dataclass(frozen=True)
@@ -97,21 +139,13 @@ class Plan:
     """All that a worker needs."""
 
     trials: tuple[Trial, ...]
-    metrics: tuple[Call, ...]
-    sources: Sources
+    sources: "Sources"
     timeout: float | None
-    product: int  # the fingerprint of huberlab and its libraries, which workers must share
-
-
-class Piece(NamedTuple):
-    """Fits that are made and stored as one: a batch of objectives, or one call of a function."""
-
-    replicate: int
-    trials: tuple[int, ...]
+    run: str = field(default_factory=lambda: uuid.uuid4().hex)  # workers import anew for each
 
 
 class Row(NamedTuple):
-    """The outcome of one fit."""
+    """The outcome of one fit. docs/architecture.md describes the fields, as the store has them."""
 
     trial: int
     replicate: int
@@ -120,7 +154,20 @@ class Row(NamedTuple):
     gap: float | None = None
     n_iter: int | None = None
     seconds: float | None = None
-    values: list[float] | None = None  # in the order of `Plan.metrics`
+    own: str | None = None
+    inputs: str = "{}"
+    scoring: str | None = None
+    values: list[float | None] | None = None
+    remark: str = ""
+    estimate: bytes | None = None
+
+
+class Piece(NamedTuple):
+    """Fits that are made and stored as one: a batch of objectives, or one call of a function."""
+
+    replicate: int
+    trials: tuple[int, ...]
+    stored: tuple[Row, ...] = ()  # those of them that only need scoring
 
 
 @dataclass(frozen=True)
@@ -130,6 +177,7 @@ class Label:
     trial: int
     method: str
     factors: dict[str, Any]  # the swept ones; None where one does not apply
+    places: tuple[int, ...]  # of the study's metrics among the trial's scores
 
     def __str__(self) -> str:
         levels = (f"{name}={level}" for name, level in self.factors.items() if level is not None)
@@ -140,9 +188,10 @@ class Label:
 class Study:
     plan: Plan
     labels: tuple[Label, ...]
-    metrics: dict[str, int]  # column of the fits: place in `plan.metrics`
+    metrics: tuple[str, ...]  # the columns that scores fill
     settings: "Settings"
     info: "StudyInfo"
     folder: str  # of the report, below outputs/
     worker_bytes: int
+    awaited: tuple[str, ...] = ()  # metrics that are shown, and that only a method can return
     notices: list[str] = field(default_factory=list)

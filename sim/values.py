@@ -9,7 +9,10 @@ from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from sim.errors import ConfigError
+from sim.formula import Formula
 
+MAX_LEVELS = 10_000
+LOG = "_log_"
 NOUNS = {int: "a whole number", float: "a number", bool: "true or false", str: "text"}
 
 
@@ -66,6 +69,9 @@ def convert(key: str, value: Any, annotation: Any) -> Any:
         if value in parts and not isinstance(value, bool):
             return parts[parts.index(value)]
         raise ConfigError(f"{key}: must be one of {', '.join(map(str, parts))}, not {value!r}")
+    if origin is list and parts:
+        given = value if isinstance(value, list) else [value]
+        return [convert(key, item, parts[0]) for item in given]
     if isinstance(annotation, Like):
         return annotation.convert(key, value)
     if annotation in (int, float):
@@ -93,13 +99,44 @@ def _number(key: str, value: Any, kind: type) -> int | float:
 
 def levels(key: str, value: Any, annotation: Any) -> list[Any]:
     """The levels of a factor: a scalar fixes it and a list sweeps it."""
+    if isinstance(value, dict) and LOG in value:
+        return list(dict.fromkeys(rounded(key, x, annotation) for x in _log_spaced(key, value)))
     given = value if isinstance(value, list) else [value]
+    if takes(annotation, list) and not any(isinstance(level, list) for level in given):
+        given = [value]
     if not given:
         raise ConfigError(f"{key}: an empty list leaves nothing to run")
-    converted = [convert(key, level, annotation) for level in given]
+    converted = [x if isinstance(x, Formula) else convert(key, x, annotation) for x in given]
     seen = set()
     for level in map(repr, converted):
         if level in seen:
             raise ConfigError(f"{key}: {level} is listed twice in {given}")
         seen.add(level)
     return converted
+
+
+def takes(annotation: Any, kind: type) -> bool:
+    origin, parts = get_origin(annotation), get_args(annotation)
+    if origin in (Annotated, Union, UnionType):
+        return any(takes(part, kind) for part in parts)
+    return kind in (annotation, origin)
+
+
+def rounded(key: str, computed: float, annotation: Any) -> Any:
+    """A computed level, whole where it must be, and free of the last bits' noise."""
+    if not math.isfinite(computed):
+        raise ConfigError(f"{key}: must be finite, not {computed}")
+    level = float(f"{computed:.12g}")
+    if takes(annotation, int) and not takes(annotation, float):
+        level = round(level)
+    return convert(key, level, annotation)
+
+
+def _log_spaced(key: str, value: dict[str, Any]) -> list[float]:
+    if len(value) > 1 or not isinstance(value[LOG], list) or len(value[LOG]) != 3:
+        raise ConfigError(f"{key}: expected {{{LOG}: [FIRST, LAST, COUNT]}}")
+    first, last = (convert(key, end, Positive) for end in value[LOG][:2])
+    enough = Must(f"a grid of 2 to {MAX_LEVELS:,} levels", lambda count: 2 <= count <= MAX_LEVELS)
+    count = convert(key, value[LOG][2], Annotated[int, enough])
+    inner = (first * (last / first) ** (step / (count - 1)) for step in range(1, count - 1))
+    return [first, *(float(f"{level:.6g}") for level in inner), last]

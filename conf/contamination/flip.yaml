@@ -1,1 +1,2 @@
 _target_: sim.laws.contamination.flip
+_label_: flipped signs

@@ -1,2 +1,3 @@
 _target_: sim.laws.contamination.none
+_label_: no outliers
 epsilon: 0

@@ -1,1 +1,2 @@
 _target_: sim.laws.contamination.random_sign
+_label_: shifts of random sign

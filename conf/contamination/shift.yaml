@@ -1,1 +1,2 @@
 _target_: sim.laws.contamination.shift
+_label_: shifted labels

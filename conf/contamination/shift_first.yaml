@@ -1,1 +1,2 @@
 _target_: sim.laws.contamination.shift_first
+_label_: first labels shifted

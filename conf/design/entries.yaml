@@ -1,1 +1,2 @@
 _target_: sim.laws.design.entries
+_label_: sampled entries

@@ -1,1 +1,2 @@
 _target_: sim.laws.design.gaussian
+_label_: normal

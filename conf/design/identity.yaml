@@ -1,1 +1,2 @@
 _target_: sim.laws.design.identity
+_label_: all entries

@@ -1,1 +1,2 @@
 _target_: sim.laws.design.multitask
+_label_: multi-task

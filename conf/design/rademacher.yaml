@@ -1,1 +1,2 @@
 _target_: sim.laws.design.rademacher
+_label_: Rademacher

@@ -1,2 +1,3 @@
 _target_: sim.laws.design.toeplitz
+_label_: Toeplitz
 rho: 0.5

@@ -1,1 +1,2 @@
 _target_: sim.laws.noise.gaussian
+_label_: normal

@@ -1,2 +1,3 @@
 _target_: sim.laws.noise.none
+_label_: no noise
 sigma: 0

@@ -1,1 +1,2 @@
 _target_: sim.laws.noise.rademacher
+_label_: Rademacher

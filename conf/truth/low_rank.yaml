@@ -1,1 +1,2 @@
 _target_: sim.laws.truth.low_rank
+_label_: low rank

@@ -1,1 +1,2 @@
 _target_: sim.laws.truth.sparse_random
+_label_: sparse at random

@@ -21,10 +21,13 @@ overrides (a scalar fixes a factor, and a list such as 'epsilon=[0,0.1]' sweeps 
   study=NAME                   a name from `huberlab list`, or a YAML file
   n p d1 d2 epsilon rank sparsity sigma signal magnitude spikiness
   solver=published|converged   tol= max_iter=
+  NAME=VALUE                   a factor of the study's own; any number may be a formula, 'p=2*n'
+  scenario=NAME                scenarios.NAME.KEY=VALUE
   design= noise= contamination= truth=     laws; their options as noise.df=5
   methods.NAME.OPTION=VALUE    +methods=[NAME]   ~methods.NAME
-  +methods.NAME._target_=module.thing      a function f(X, y) or a scikit-learn class
-  replicates= seed= target_mcse= max_replicates=
+  +methods.NAME._target_=module.thing      a function f(X, y), a scikit-learn class or FILE.R:f
+  methods.NAME._choose_=cv|validation|oracle   tunes over the options that list several values
+  replicates= seed= target_mcse= target_metric= max_replicates=
   n_jobs= timeout= scheduler= out=
 
 example:
@@ -107,13 +110,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Imports make many objects and little garbage, so collections would only slow them.
     gc.set_threshold(200_000)
     atexit.register(gc.freeze)  # spares a last one, slow once pandas is loaded
-    from sim.config.figures import ReportError
-
     before = signal.signal(signal.SIGTERM, _terminate)
     try:
         module = "studies" if arguments.name in ("run", "reproduce") else arguments.name
         return int(importlib.import_module(f"sim.cli.{module}").main(arguments))
-    except (ConfigError, ReportError) as error:
+    except ConfigError as error:
         return _fail(str(error), 2)
     except BrokenPipeError:  # as under `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

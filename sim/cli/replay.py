@@ -39,14 +39,14 @@ def main(arguments: Namespace) -> int:
     print(f"  in the report: {_outcome(row['status'], row, study)}", flush=True)
     faulthandler.enable(2)  # a crash in compiled code also shows its traceback
     try:
-        status = _replay(study, label, row["replicate"], export)
+        has_succeeded = _replay(study, label, row["replicate"], export)
     except (Exception, SystemExit):
         traceback.print_exc()
         return 1
     except KeyboardInterrupt:  # the way to see where a fit hangs
         traceback.print_exc()
         return 130
-    return int(status not in SUCCEEDED)
+    return int(not has_succeeded)
 
 
 def _choose(folder: Path, info: StudyInfo, wanted: Mapping[str, Any]) -> tuple[int, dict[str, Any]]:
@@ -68,7 +68,8 @@ def _choose(folder: Path, info: StudyInfo, wanted: Mapping[str, Any]) -> tuple[i
             levels = ", ".join(map(str, column.unique()[:12]))
             raise ConfigError(f"{key}: no fit has {value}; there are {levels}")
         fits = fits[matches]
-    failed = fits[~fits["status"].isin(SUCCEEDED)]
+    unscored = fits["failed_metrics"].fillna("") != "" if "failed_metrics" in fits else False
+    failed = fits[~fits["status"].isin(SUCCEEDED) | unscored]
     if len(fits) > 1 and failed.empty:
         left = (f"{key}={fits[key].dropna().iloc[0]}" for key in keys if fits[key].nunique() > 1)
         raise ConfigError(f"{len(fits):,} fits match; name one by adding, say, {' '.join(left)}")
@@ -84,28 +85,39 @@ def _label(study: Study, row: Mapping[str, Any]) -> Label:
     raise ConfigError("the study's functions have changed so that it no longer has this fit")
 
 
-def _replay(study: Study, label: Label, replicate: int, export: Path) -> str:
+def _replay(study: Study, label: Label, number: int, export: Path) -> bool:
     from threadpoolctl import threadpool_limits
 
-    from sim.replicate.data import Replicate
-    from sim.replicate.fitting import Fitter, estimate_of
+    from sim.run.replicate.data import Replicate
+    from sim.run.replicate.fitting import Fitter
+    from sim.run.replicate.returned import of_fit
+    from sim.run.replicate.scoring import is_failure, score
+    from sim.run.replicate.tuning import tune
+    from solvers import Fit, clock
 
     fitter = Fitter(dataclasses.replace(study.plan, timeout=None))
-    trial = study.plan.trials[label.trial]
+    trial, replicate = study.plan.trials[label.trial], Replicate(fitter.call, number)
     with threadpool_limits(1):
-        data = Replicate(fitter.call, replicate).data(trial.cell)
-        _export(export, data, None)  # first, since the fit may never return
-        print(f"  data: {export}", flush=True)
-        if trial.solver is None:
-            status, estimate = "ok", fitter.fit(trial, replicate, data)[0]
+        data = replicate.data(trial.cell)
+        print(f"  data: {_export(export, data, None)}", flush=True)  # the fit may never return
+        chosen: dict[str, Any] = {}
+        start = clock()
+        if trial.tuning:
+            fit, chosen = tune(fitter, trial, replicate)
+        elif trial.solver is None:
+            fit = fitter.fit(trial, trial.method, number, data)[0]
         else:
-            (fit,) = fitter.solve(trial.solver, data, [fitter.task(trial, replicate, data)])
-            status, estimate = fit.status, estimate_of(fit)
+            (fit,) = fitter.solve(trial.solver, [fitter.pose(trial, trial.method, number, data)])
+        seconds = clock() - start
+        status, estimate = (fit.status, of_fit(fit, data)) if isinstance(fit, Fit) else ("ok", fit)
+        estimate = dataclasses.replace(estimate, own=estimate.own | chosen)
         _export(export, data, estimate)
-        values = fitter.score(trial, replicate, data, estimate)
-    scores = {name: values[place] for name, place in study.metrics.items()}
+        scores = {
+            name: score(fitter.call, trial.scores[place], trial.cell, replicate, estimate, seconds)
+            for name, place in zip(study.metrics, label.places, strict=True)
+        }
     print(f"  now:           {_outcome(status, scores, study)}")
-    return status
+    return status in SUCCEEDED and not any(map(is_failure, scores.values()))
 
 
 def _outcome(status: str, row: Mapping[str, Any], study: Study) -> str:
@@ -113,7 +125,8 @@ def _outcome(status: str, row: Mapping[str, Any], study: Study) -> str:
     return " ".join(filter(None, [status, *scores, row.get("message")]))
 
 
-def _export(file: Path, data: Data, estimate: Parameter | None) -> None:
+def _export(file: Path, data: Data, estimate: Parameter | None) -> str:
+    """Returns where the data went, or why it did not."""
     from solvers import Entries, Identity, MultiTask
 
     X = data.X
@@ -126,6 +139,12 @@ def _export(file: Path, data: Data, estimate: Parameter | None) -> None:
         arrays |= {"X_rows": X.row, "X_cols": X.col, "X_values": X.data}
     elif not isinstance(X, Identity):
         arrays["X"] = X.X if isinstance(X, MultiTask) else X
-    arrays |= vars(estimate) if estimate else {}
-    file.parent.mkdir(parents=True, exist_ok=True)
-    np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+    if isinstance(data.X_before, np.ndarray):
+        arrays["X_clean"] = data.X_clean
+    arrays = (estimate.results() if estimate else {}) | arrays
+    try:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        np.savez(file, **{name: array for name, array in arrays.items() if array is not None})
+    except OSError as error:
+        return f"not exported to {file} ({error.strerror}); out=FILE.npz names another place"
+    return str(file)

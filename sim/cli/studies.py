@@ -34,8 +34,9 @@ def main(arguments: Namespace) -> int:
     for study in studies:  # refuses one that is too large before the slow imports
         count_workers(study)
 
+    from sim.pipeline import run_and_report
     from sim.run.display import Display
-    from sim.run.runner import OUTPUTS, Runner
+    from sim.run.runner import OUTPUTS
 
     out = studies[0].settings.out
     root = Path(out).expanduser() if out else OUTPUTS
@@ -51,22 +52,25 @@ def main(arguments: Namespace) -> int:
             forecast(study, folder, display)
         return 0
     is_varied = arguments.name == "reproduce" and len(studies) > 2
-    with Runner(display, needs_every_kernel=is_varied) as runner:
-        reports = runner.run(list(zip(studies, folders, strict=True)))
+    display.is_brief = is_varied
+    reports = run_and_report(list(zip(studies, folders, strict=True)), display, is_varied)
     if arguments.name == "run" and len(jobs) > 1:
         reports.append(_combine(jobs, folders, root if out else None, arguments.command))
     elif out and not alone:
-        from sim.report.api import write_index
-
-        display.say(f"All reports: {write_index(root)}")
+        return conclude(reports, display, root)
     return conclude(reports, display)
 
 
-def conclude(reports: Sequence["Report"], display: "Display") -> int:
-    from sim.report.api import result_table
-    from sim.run.runner import update_index
+def conclude(reports: Sequence["Report"], display: "Display", root: Path | None = None) -> int:
+    """Show the results: each report's first table, or a line for each if the display is brief."""
+    from sim.pipeline import update_index
+    from sim.report.api import one_line, result_table, write_index
 
+    is_brief, display.is_brief = display.is_brief, False
     for report in reports:
+        if is_brief:
+            display.say(one_line(report))
+            continue
         display.out.print(result_table(report))
         display.say(f"Report: {report.folder / 'index.html'}\n")
         if report.n_failed:
@@ -75,7 +79,8 @@ def conclude(reports: Sequence["Report"], display: "Display") -> int:
                 f"`huberlab replay {shlex.quote(str(report.folder))}` redoes the first."
             )
     index = update_index([report.folder for report in reports])
-    if index and len(reports) > 1:
+    index = write_index(root) if root else index
+    if index and (root or len(reports) > 1):
         display.say(f"All reports: {index}")
     return int(any(report.n_failed for report in reports))
 

@@ -1,42 +1,50 @@
-"""Composes a study from its file and those that its Hydra defaults list names.
+"""Composes a study from its file and those that its defaults list names, in Hydra's order."""
 
-Hydra is used as a library: its own argument parser fails on Python 3.14.
-"""
-
+import posixpath
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from hydra._internal.config_repository import CachingConfigRepository, ConfigRepository
-from hydra._internal.config_search_path_impl import ConfigSearchPathImpl
-from hydra._internal.defaults_list import create_defaults_list
-from hydra._internal.sources_registry import SourcesRegistry
-from hydra.errors import HydraException
-from hydra.plugins.config_source import ConfigResult, ConfigSource
-from hydra.version import setbase
-from omegaconf import OmegaConf
-
-from sim.config.entries import choose
+from sim.config.entries import Catalogue
 from sim.config.files import SHIPPED, SUFFIXES, Library
 from sim.config.schema import FACTORS, GROUPS, LAWS, check_key
 from sim.errors import ConfigError
 
 
-def compose(library: Library, name: str, file: Path) -> dict[str, Any]:
-    """The study as plain containers. Each group maps names to entries."""
+def compose(
+    library: Library, name: str, file: Path, added: Collection[str]
+) -> tuple[dict[str, Any], Catalogue]:
+    """The study as plain containers. Each group maps names to entries.
+
+    `added` are the factors of its own that the overrides will add.
+    """
+    files = [SHIPPED / "config.yaml", *_in_order(library, f"/study/{name}", file, ())]
+    contents = [(each, _split(library, each)[1]) for each in files]
+    own = list(added)
+    for each, content in contents:
+        for key in ("factors", "scenarios"):
+            if not isinstance(content.get(key), dict | None):
+                raise ConfigError(f"{each}: {key}: expected names, each with its settings")
+        own += content.get("factors") or {}
     config: dict[str, Any] = {}
-    files = [SHIPPED / "config.yaml", *_in_order(library, name, file)]
-    for each in files:
-        _, content = _split(library, each)
+    catalogue = Catalogue(library, own)
+    for each, content in contents:
         for key, value in content.items():
-            check_key(key, str(each))
+            check_key(key, str(each), own)
             if key in GROUPS:
                 adds = key not in LAWS and isinstance(value, dict)
-                config[key] = choose(library, key, config.get(key, {}), value, adds)
+                config[key] = catalogue.choose(key, config.get(key, {}), value, adds)
+            elif key in own and key not in FACTORS:
+                config["factors"] = config.get("factors", {}) | {key: value}
             elif value is not None:
                 config[key] = _merged(config.get(key), value)
-            elif config.pop(key, None) is None and key in FACTORS and key != "max_iter":
+            elif (
+                config.pop(key, None) is None
+                and key in FACTORS
+                and FACTORS[key].default is not None
+            ):
                 raise ConfigError(f"{each}: {key}: has no value")
-    return config
+    return config, catalogue
 
 
 def _merged(old: Any, new: Any) -> Any:
@@ -74,45 +82,15 @@ def _split(library: Library, file: Path) -> tuple[list[Any], dict[str, Any]]:
     return studies, content
 
 
-def _in_order(library: Library, name: str, file: Path) -> list[Path]:
-    files = {f"study/{key}": each for key, each in (library.files("study") | {name: file}).items()}
-
-    class Source(ConfigSource):
-        @staticmethod
-        def scheme() -> str:
-            return "huberlab"
-
-        def load_config(self, config_path: str) -> ConfigResult:
-            if config_path == "config":
-                defaults = [f"study/{name}"]
-            else:
-                defaults = _split(library, files[config_path])[0]
-            node = OmegaConf.create({"defaults": defaults})
-            return ConfigResult(self.provider, self.path, node, {"package": "_global_"})
-
-        def is_config(self, config_path: str) -> bool:
-            return config_path == "config" or config_path in files
-
-        def is_group(self, config_path: str) -> bool:
-            return config_path == "study"
-
-        def available(self) -> bool:
-            return True
-
-        def list(self, config_path: str, results_filter: Any) -> Any:
-            return sorted(library.files("study"))
-
-    setbase("1.3")
-    SourcesRegistry.instance().types[Source.scheme()] = Source
-    search_path = ConfigSearchPathImpl()
-    search_path.append("main", "huberlab://")
-    try:
-        repository = CachingConfigRepository(ConfigRepository(search_path))
-        defaults = create_defaults_list(repository, "config", [], False, False).defaults
-    except RecursionError:
-        raise ConfigError(f"{file}: defaults: the study builds on itself") from None
-    except ConfigError:
-        raise
-    except (HydraException, ValueError) as error:
-        raise ConfigError(f"{file}: defaults: {str(error).strip().splitlines()[0]}") from None
-    return [files[each.config_path] for each in defaults if each.config_path in files]
+def _in_order(library: Library, name: str, file: Path, below: tuple[Path, ...]) -> Iterator[Path]:
+    if file in below:
+        raise ConfigError(f"{file}: defaults: the study builds on itself")
+    defaults = _split(library, file)[0]
+    for default in defaults + ["_self_"] * ("_self_" not in defaults):
+        if default == "_self_":
+            yield file
+            continue
+        base = posixpath.normpath(posixpath.join(posixpath.dirname(name), str(default)))
+        if (found := library.files("study").get(base.removeprefix("/study/"))) is None:
+            raise ConfigError(f"{file}: defaults: there is no {base[1:]}; see `huberlab list`")
+        yield from _in_order(library, base, found, (*below, file))

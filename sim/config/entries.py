@@ -1,6 +1,8 @@
 """An entry is a law, a method or a metric: a `_target_` and its options, under a name."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from sim.config.files import Library
@@ -36,38 +38,47 @@ def entries_of(group: str, node: Any) -> Entries:
     return {name: entry or {} for name, entry in node.items()}
 
 
-def choose(library: Library, group: str, old: Entries, node: Any, adds: bool) -> Entries:
-    """The entries that `node` names, with their `_target_`s. An old name keeps its options."""
-    new = {
-        name: expand(library, group, name, entry if names_source(entry) else known | entry)
-        for name, entry in entries_of(group, node).items()
-        for known in [old.get(name, {})]
-    }
-    return old | new if adds else new
-
-
 def names_source(entry: Mapping[str, Any]) -> bool:
     return any(key in entry for key in SOURCES)
 
 
 def default_name(entry: dict[str, Any]) -> str:
     source = str(entry.get("_target_", entry.get("_base_")))
-    return source.replace("/", ".").rpartition(".")[2].partition("#")[0]
+    return re.split("[/.:]", source)[-1].partition("#")[0]
 
 
-def expand(library: Library, group: str, name: str, entry: dict[str, Any]) -> dict[str, Any]:
-    """The entry with its `_target_`, from the file that `_base_` or else its name points to."""
-    seen = []
-    while "_target_" not in entry:
-        base = str(entry.get("_base_", name))
-        if "_base_" not in entry and group not in LAWS and base not in library.files(group):
+@dataclass(frozen=True)
+class Catalogue:
+    """Completes entries from the library's files. A law's options there yield to own factors."""
+
+    library: Library
+    own_factors: Collection[str]
+
+    def choose(self, group: str, old: Entries, node: Any, adds: bool) -> Entries:
+        """The entries that `node` names, with their `_target_`s. An old name keeps its options."""
+        new = {
+            name: self.expand(group, name, entry if names_source(entry) else known | entry)
+            for name, entry in entries_of(group, node).items()
+            for known in [old.get(name, {})]
+        }
+        return old | new if adds else new
+
+    def expand(self, group: str, name: str, entry: dict[str, Any]) -> dict[str, Any]:
+        """The entry with its `_target_`, from the file that `_base_` or else its name points to."""
+        seen = []
+        while "_target_" not in entry:
+            base = str(entry.get("_base_", name))
             try:
-                library.find(group, base)
+                file = self.library.find(group, base)
             except ConfigError as error:
-                raise ConfigError(f"{error} (one of your own needs a _target_)") from None
-        file = library.find(group, base)
-        if file in seen:
-            raise ConfigError(f"{file}: needs a _target_")
-        seen.append(file)
-        entry = library.read(file) | {k: v for k, v in entry.items() if k != "_base_"}
-    return {key: value for key, value in entry.items() if key != "_base_"}
+                is_bare = "_base_" not in entry and group not in LAWS
+                hint = " (one of your own needs a _target_)" * is_bare
+                raise ConfigError(f"{error}{hint}") from None
+            if file in seen:
+                raise ConfigError(f"{file}: needs a _target_")
+            seen.append(file)
+            # Two laws that build on one must not both go by its label.
+            dropped = [*self.own_factors, *["_label_"] * (base != name)] if group in LAWS else []
+            inherited = {k: v for k, v in self.library.read(file).items() if k not in dropped}
+            entry = inherited | {k: v for k, v in entry.items() if k != "_base_"}
+        return {key: value for key, value in entry.items() if key != "_base_"}

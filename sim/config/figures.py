@@ -19,7 +19,6 @@ from sim.errors import ConfigError
 from sim.formula import Formula
 from sim.info import QUANTILES, StudyInfo, summary_metrics
 
-ReportError = ConfigError
 _CHOICES = {
     "kind": ("lines", "difference", "quantiles", "heatmap", "box", "tradeoff"),
     "statistic": ("mean", *QUANTILES),

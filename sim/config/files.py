@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import yaml
-from omegaconf._utils import get_yaml_loader
 
 from sim.errors import ConfigError, unknown
 
@@ -15,28 +14,37 @@ SHIPPED = _SIM / "conf" if (_SIM / "conf").is_dir() else _SIM.parent / "conf"  #
 SUFFIXES = (".yaml", ".yml")
 
 
-def _loader() -> Any:
-    """OmegaConf's loader, but numbers read as people mean them: 010 is ten and -.5 a number."""
-    loader = get_yaml_loader()
-    decimal = re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
-    loader.add_implicit_resolver("tag:yaml.org,2002:float", decimal, list("-+0123456789."))
+class _Loader(yaml.SafeLoader):
+    """Reads values as people mean them: 010 is ten, -.5 a number, None null and a date text."""
 
-    def whole(_: Any, node: yaml.ScalarNode) -> Any:
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        seen = set()
+        for key, _ in node.value:
+            if isinstance(key, yaml.ScalarNode) and key.value != "<<":
+                if key.value in seen:
+                    problem = f"found duplicate key {key.value}"
+                    raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
+                seen.add(key.value)
+        return super().construct_mapping(node, deep)
+
+    def whole(self, node: yaml.ScalarNode) -> Any:
         try:
             return int(node.value)
         except ValueError:  # 1:30 is ninety to YAML
             return node.value
 
-    loader.add_constructor("tag:yaml.org,2002:int", whole)
-    return loader
 
-
-LOADER = _loader()
+_TAG = "tag:yaml.org,2002:"
+_DECIMAL = re.compile(r"^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$")
+_Loader.add_implicit_resolver(f"{_TAG}float", _DECIMAL, list("-+0123456789."))
+_Loader.add_implicit_resolver(f"{_TAG}null", re.compile("^None$"), ["N"])
+_Loader.add_constructor(f"{_TAG}int", _Loader.whole)
+_Loader.add_constructor(f"{_TAG}timestamp", lambda _, node: node.value)
 
 
 def read_yaml(file: Path) -> dict[str, Any]:
     try:
-        content = yaml.load(file.read_bytes(), LOADER)
+        content = yaml.load(file.read_bytes(), _Loader)
     except OSError as error:
         raise ConfigError(f"{file}: {error.strerror}") from None
     except yaml.MarkedYAMLError as error:

@@ -1,18 +1,20 @@
-"""Crosses laws, factors and methods into the trials of a study."""
+"""Crosses scenarios, laws, factors and methods into the points of a study."""
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, get_origin
 
-from sim.config.binding import Binding
-from sim.config.schema import LAWS, STEPS
+from sim.config.binding import TEST_SET, Binding
+from sim.config.factors import Axes, compute, formula_order, needed
+from sim.config.scenarios import Scenario
+from sim.config.schema import DATA_FACTORS, LAWS, STEPS
+from sim.declare import declared
 from sim.errors import ConfigError
-from sim.study import Call, Cell, Solver
+from sim.study import Call, Cell, Score, Solver, Tuning
 
 MAX_TRIALS = 200_000
-Axes = Mapping[str, Sequence[Any]]
 
 
 @dataclass(frozen=True)
@@ -24,46 +26,120 @@ class Point:
     binding: Binding
     method: Call
     solver: Solver | None
+    tuning: Tuning | None
+    scores: tuple[Score, ...]
     factors: dict[str, Any]
+    chosen: frozenset[str]  # the options that the tuning varies
+    posing: frozenset[str]  # factors of the data that the method or a metric gets, and no law
 
 
-def cross(factors: Axes, groups: Mapping[str, list[Binding]]) -> list[Point]:
+class Block:
+    """The part of the grid that has one scenario and one law of each group."""
+
+    def __init__(self, scenario: Scenario, laws: tuple[Binding, ...], metrics: Sequence[Binding]):
+        self.scenario, self.laws, self.metrics = scenario, laws, metrics
+        self.all_axes = dict(scenario.factors)
+        wanted = ["seed", "redraw_truth", *["epsilon"] * ("count" in laws[-1].asks)]
+        for each in (*laws, *metrics):
+            self.all_axes |= each.axes
+            wanted += [*each.columns.values(), *each.axes, *["n_test"] * _wants_test_set(each)]
+        self.axes = needed(self.all_axes, wanted)
+        self.order = formula_order(self.all_axes)
+
+    def method_axes(self, method: Binding) -> Axes:
+        wanted = [*method.columns.values(), *["solver", "tol", "max_iter"] * _is_solved(method)]
+        if method.choice and method.choice.way == "validation":
+            wanted.append("n_validation")
+        axes = needed(self.all_axes, wanted)
+        return {name: own for name, own in axes.items() if name not in self.axes} | method.axes
+
+    def points(self, methods: Sequence[Binding]) -> Iterator[Point]:
+        variants = [(method, list(_product(self.method_axes(method)))) for method in methods]
+        known = {"decomposition": _decomposes(self.laws[0]), "dense": _is_dense(self.laws[1])}
+        named = {"scenario": self.scenario.name} if self.scenario.name else {}
+        for values in _product(self.axes):
+            values |= known
+            parents = compute(values, self.order)
+            cell, of_data = _cell(self.laws, values)
+            of_data = _with_parents(of_data, values, parents)
+            scores, of_scores = _scores(self.metrics, values)
+            for binding, own in variants:
+                for variant in own:
+                    point = values | variant
+                    uses = parents | compute(point, self.order)
+                    method, tuning, used = _method(binding, point)
+                    solver, of_solver = _solver(binding, point)
+                    chosen = frozenset(used.keys() & binding.grid.keys())
+                    used = {name: level for name, level in used.items() if name not in chosen}
+                    used = _with_parents(of_scores | used | of_solver, point, uses)
+                    posing = frozenset(n for n in DATA_FACTORS if n in used and n not in of_data)
+                    parts = cell, self.laws, binding, method, solver, tuning, scores
+                    yield Point(*parts, named | of_data | used, chosen, posing)
+
+
+def cross(
+    scenarios: Sequence[Scenario], methods: Sequence[Binding], metrics: Sequence[Binding]
+) -> list[Point]:
     """Every distinct point. A factor does not repeat a fit to which it makes no difference."""
     blocks = [
-        (laws, _cell_axes(factors, laws))
-        for laws in itertools.product(*(groups[law] for law in LAWS))
+        Block(scenario, laws, metrics)
+        for scenario in scenarios
+        for laws in itertools.product(*scenario.laws.values())
     ]
     count = sum(
-        _size(axes) * _size(_method_axes(factors, axes, method))
-        for _, axes in blocks
-        for method in groups["methods"]
+        _size(block.axes) * _size(block.method_axes(method)) * _size(method.grid)
+        for block in blocks
+        for method in methods
     )
     if count > MAX_TRIALS:
-        swept = ", ".join(name for name, levels in blocks[0][1].items() if len(levels) > 1)
+        swept = ", ".join(name for name, levels in blocks[0].axes.items() if len(levels) > 1)
         raise ConfigError(
-            f"{swept}: the grid has {count:,} cells times methods; the limit is {MAX_TRIALS:,}"
+            f"{swept or 'methods'}: the grid has {count:,} cells times methods and their "
+            f"candidates; the limit is {MAX_TRIALS:,}"
         )
-    points = {}
-    for laws, axes in blocks:
-        methods = [(m, list(_product(_method_axes(factors, axes, m)))) for m in groups["methods"]]
-        known = {"decomposition": _decomposes(laws[0])}
-        for values in _product(axes):
-            values |= known
-            cell, cell_factors = _cell(laws, values)
-            for binding, variants in methods:
-                for variant in variants:
-                    method, used = binding.call(values | variant)
-                    solver, solver_factors = _solver(binding, variant)
-                    used = cell_factors | used | solver_factors
-                    point = Point(cell, laws, binding, method, solver, used)
-                    points[binding.name, repr(used)] = point
+    points: dict[tuple[str, str], Point] = {}
+    for block in blocks:
+        try:
+            points |= {(p.binding.name, repr(p.factors)): p for p in block.points(methods)}
+        except ConfigError as error:
+            if block.scenario.name is None:
+                raise
+            raise ConfigError(f"{error} (in the scenario {block.scenario.name})") from None
+    _refuse_posing(points.values())
     return list(points.values())
+
+
+def _refuse_posing(points: Iterable[Point]) -> None:
+    """A figure "by σ" must not come from one and the same noise."""
+    seen: dict[tuple[str, ...], Any] = {}
+    for point in points:
+        for name in point.posing:
+            level, laws = point.factors[name], [law.key for law in point.laws]
+            if seen.setdefault((name, *laws), level) != level:
+                raise ConfigError(
+                    f"{name}: it varies, but the data would not, since none of {', '.join(laws)} "
+                    f"takes it. Give your law a parameter `{name}`, or sweep what a method "
+                    f"assumes with methods.NAME.{name}"
+                )
+
+
+def _is_solved(method: Binding) -> bool:
+    return method.kind == "objective"
+
+
+def _wants_test_set(binding: Binding) -> bool:
+    return any(name in TEST_SET for name in binding.asks)
 
 
 def _decomposes(truth: Binding) -> bool | None:
     """Whether the truth is a pair (B, Γ), if its annotation tells."""
     returned = truth.target.annotations.get("return")
     return None if returned is None else tuple in (returned, get_origin(returned))
+
+
+def _is_dense(design: Binding) -> bool | None:
+    """False if X is known not to be a plain array."""
+    return False if declared(design.target.function, "structured") else None
 
 
 def _size(axes: Axes) -> int:
@@ -74,25 +150,16 @@ def _product(axes: Axes) -> Iterator[dict[str, Any]]:
     return (dict(zip(axes, point, strict=True)) for point in itertools.product(*axes.values()))
 
 
-def _cell_axes(factors: Axes, laws: Sequence[Binding]) -> Axes:
-    wanted = {"seed", "redraw_truth", *(name for law in laws for name in law.columns.values())}
-    if "count" in laws[-1].asks:
-        wanted.add("epsilon")
-    axes = {name: levels for name, levels in factors.items() if name in wanted}
-    for law in laws:
-        axes |= law.axes
-    return axes
-
-
-def _method_axes(factors: Axes, cell_axes: Axes, method: Binding) -> Axes:
-    wanted = {*method.columns.values()} - {*cell_axes}
-    if method.kind == "objective":
-        wanted |= {"solver", "tol", "max_iter"}
-    return {name: levels for name, levels in factors.items() if name in wanted} | method.axes
+def _with_parents(
+    used: dict[str, Any], values: Mapping[str, Any], parents: Mapping[str, list[str]]
+) -> dict[str, Any]:
+    for name in reversed(list(parents)):
+        if name in used:
+            used = used | {parent: values[parent] for parent in parents[name]}
+    return used
 
 
 def _cell(laws: Sequence[Binding], values: dict[str, Any]) -> tuple[Cell, dict[str, Any]]:
-    _check_sizes(values)
     used = {name: values[name] for name in ("seed", "redraw_truth")}
     calls = []
     for group, law in zip(LAWS, laws, strict=True):
@@ -100,6 +167,7 @@ def _cell(laws: Sequence[Binding], values: dict[str, Any]) -> tuple[Cell, dict[s
         calls.append(call)
         pinned = {name: values[name] for name in law.axes if name not in law.columns.values()}
         used |= {group: law.name} | factors | pinned
+    _check_sizes(used)
     truth, design, noise, contamination = calls
     if "count" in contamination.asks:
         used["epsilon"] = values["epsilon"]
@@ -115,10 +183,52 @@ def _check_sizes(values: Mapping[str, Any]) -> None:
     name, size = ("d1·d2", math.prod(sides)) if len(sides) == 2 else ("p", values.get("p"))
     if size is not None and values.get("sparsity", 0) > size:
         raise ConfigError(f"sparsity: {values['sparsity']} is above {name} = {size}")
+    if len(sides) == 2 and values.get("p", size) != size and "design.path" in values:
+        raise ConfigError(f"design: the file has {values['p']} columns, but d1·d2 = {size}")
+
+
+def _scores(
+    metrics: Sequence[Binding], values: Mapping[str, Any]
+) -> tuple[tuple[Score, ...], dict[str, Any]]:
+    scores = []
+    used: dict[str, Any] = {}
+    for metric in metrics:
+        call, factors = metric.call(values)
+        used |= {name: level for name, level in factors.items() if name not in metric.axes}
+        if _wants_test_set(metric):
+            used["n_test"] = values["n_test"]
+        n_test = values["n_test"] if _wants_test_set(metric) else None
+        scores.append(Score(metric.name, call, metric.needs, n_test))
+    return tuple(scores), used
+
+
+def _method(
+    binding: Binding, values: Mapping[str, Any]
+) -> tuple[Call, Tuning | None, dict[str, Any]]:
+    if (choice := binding.choice) is None:
+        call, used = binding.call(values)
+        return call, None, used
+    if choice.folds and values.get("n", 0) < choice.folds:
+        raise ConfigError(
+            f"{binding.key}._choose_: {choice.folds} folds need a design with at least as many "
+            "rows n; `validation` works with any design"
+        )
+    candidates = {}
+    used = {}
+    for options in _product(binding.grid):
+        call, factors = binding.call({**values, **options})
+        used |= factors
+        chosen = {n.removeprefix(f"{binding.key}."): x for n, x in options.items() if n in factors}
+        candidates[call.key] = chosen, call
+    if choice.way == "validation":
+        used["n_validation"] = values["n_validation"]
+    settings = choice.way, choice.criterion, choice.folds, used.get("n_validation")
+    tuning = Tuning(*settings, tuple(candidates.values()))
+    return tuning.candidates[0][1], tuning, used
 
 
 def _solver(method: Binding, values: Mapping[str, Any]) -> tuple[Solver | None, dict[str, Any]]:
-    if method.kind != "objective":
+    if not _is_solved(method):
         return None, {}
     if values["solver"] == "converged":
         used = {name: values[name] for name in ("solver", "tol", "max_iter")}

@@ -1,29 +1,33 @@
 """Builds a checked `Study` from its name and the overrides."""
 
 import dataclasses
-import math
+import re
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
-from omegaconf import OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-
-from sim.config import fingerprint, schema
-from sim.config.binding import Binding, bind
+from sim.config import effect, schema
+from sim.config.binding import OFFERS, Binding, bind
+from sim.config.changes import added_factors, apply
 from sim.config.compose import compose
-from sim.config.description import Columns, describe_law, describe_method
-from sim.config.figures import with_displays
+from sim.config.description import Columns, describe_study
+from sim.config.entries import Catalogue
+from sim.config.factors import as_written, check_names, read_factors
+from sim.config.figures import shown_metrics, with_displays
 from sim.config.files import SHIPPED, SUFFIXES, Library, shipped_studies
 from sim.config.grid import Point, cross
-from sim.config.overrides import Override, apply
-from sim.config.targets import Targets, evaluate
-from sim.declare import declared
-from sim.errors import ConfigError, NoEffect
-from sim.info import MetricInfo, StudyInfo
-from sim.study import Label, Plan, Study, Trial, digest
+from sim.config.interpolation import interpolate
+from sim.config.memory import worker_bytes
+from sim.config.overrides import Override
+from sim.config.scenarios import picked, read_scenarios, refuse_copies
+from sim.config.targets import Targets
+from sim.errors import ConfigError, unknown
+from sim.info import MetricInfo, summary_metrics
+from sim.inputs.definitions import neighbours
+from sim.study import Label, Plan, Score, Study, Trial, digest
 
-FIT_COLUMNS = ("method", "replicate", "status", "message", "gap", "n_iter", "seconds")
+SECONDS = "sim.metrics.seconds"
 
 
 class Loader:
@@ -32,26 +36,31 @@ class Loader:
     ) -> None:
         self.library = Library(folders)
         self.targets = Targets(self.library.own, objects or {})
-        self._product: int | None = None
 
     def load(self, study: str, overrides: Sequence[Override], command: str) -> Study:
         name, file = self._locate(study)
-        composed = compose(self.library, name, file)
-        config, touched = apply(self.library, composed, overrides)
-        # A study's own factors may lose their use when the command line changes its entries.
-        rearranged = any(o.path[0] in (*schema.GROUPS, "solver") for o in overrides)
-        built = self.build(name, _interpolate(config), command, touched, check_file=not rearranged)
-        original = apply(self.library, composed, [])[0]
-        spared = rearranged and original.get("figures") == config.get("figures")
+        if not file.is_relative_to(SHIPPED):
+            self.targets.search(file.parent)
+        composed, catalogue = compose(self.library, name, file, added_factors(overrides))
+        written, touched = apply(catalogue, composed, overrides)
+        original = apply(catalogue, composed, [])[0]
+        refuse_copies(written)
+        config = interpolate(written)
+        # What the file sets may lose its use when the command line changes what used it.
+        rearranged = any(_rearranges(each, original) for each in overrides)
+        built = self.build(name, config, command, touched, check_file=not rearranged)
+        spared = rearranged and all(original.get(k) == written.get(k) for k in schema.DISPLAYS)
         info, notices = with_displays(built.info, spared)
-        built = dataclasses.replace(built, info=info, notices=notices)
 
         own = name in shipped_studies() and not file.is_relative_to(SHIPPED)
         if own:
-            built.notices.append(f"{file} takes the place of the shipped study of that name.")
-        if own or _experiment(config) != _experiment(original):
-            return dataclasses.replace(built, folder=_trial_folder(name, config, original))
-        return built
+            notices.append(f"{file} takes the place of the shipped study of that name.")
+        new, old = _experiment(written), _experiment(original)
+        # A resolver such as oc.env makes another experiment of the same text.
+        changed = [k for k in new if new[k] != old.get(k) or re.search(r"\$\{[\w.]+:", str(new[k]))]
+        if own or changed or new != old:
+            name += "--" + "-".join([*changed[:4], f"{digest(_experiment(config)):016x}"[-8:]])
+        return dataclasses.replace(built, info=info, notices=notices, folder=name)
 
     def _locate(self, study: str) -> tuple[str, Path]:
         file = Path(study).expanduser()
@@ -70,158 +79,149 @@ class Loader:
         check_file: bool = False,
     ) -> Study:
         """The study of a config whose entries are expanded, such as a manifest's. No figures."""
-        factors, settings = schema.read_factors(config), schema.read_settings(config)
-        for group in (*schema.LAWS, "methods"):
-            if not config[group]:
-                raise ConfigError(f"{group}: the study needs at least one")
+        is_picked, config = "scenario" in config, picked(config)
+        check_names(own := list(config.get("factors", {})))
+        settings = schema.read_settings(config)
+        shown = shown_metrics(config)
         config["metrics"].setdefault("squared_error", {"_target_": "sim.metrics.squared_error"})
-        groups = {
-            group: [bind(self.targets, group, *entry) for entry in config[group].items()]
-            for group in schema.GROUPS
-        }
-        points = cross(factors, groups)
-        columns = Columns(points)
-        in_file = [key for key in config if check_file and key not in schema.TECHNICAL]
-        _check_effect([*touched, *in_file], columns, factors, groups, settings)
-        metrics = _metrics(groups["metrics"])
-        info = StudyInfo(
-            name=name,
-            swept=columns.swept,
-            fixed=columns.fixed,
-            methods={m.name: describe_method(m, points) for m in groups["methods"]},
-            metrics={m.name: MetricInfo(m.target.description) for m in metrics}
-            | {"seconds": MetricInfo("Time of one fit, in seconds.")},
-            title=settings.title,
-            aim=settings.aim,
-            laws={law: describe_law(groups[law]) for law in schema.LAWS},
-            seed=factors["seed"][0] if len(factors["seed"]) == 1 else None,
-            command=command,
-            config=_resolved(config, factors, settings, columns),
+        if "seconds" in shown:
+            config["metrics"].setdefault("seconds", {"_target_": SECONDS})
+        scenarios = read_scenarios(Catalogue(self.library, own), self.targets, config)
+        methods, metrics = (
+            [
+                each
+                for entry in config[group].items()
+                for each in bind(self.targets, own, group, *entry)
+            ]
+            for group in ("methods", "metrics")
         )
-        plan, labels, places = self._plan(points, columns, metrics, settings.timeout)
-        return Study(plan, labels, places, settings, info, name, _worker_bytes(points))
+        if not methods:
+            raise ConfigError("methods: the study needs at least one")
+        metrics.sort(key=lambda metric: metric.name != "squared_error")
+        _check_metrics(metrics, own, may_return=any(map(_may_return_more, methods)))
+        points = cross(scenarios, methods, metrics)
+        columns = Columns(points, own)
+        effect.check_effect(touched, columns.used, scenarios)
+        if check_file:
+            effect.check_scenarios(scenarios, points)
+        if check_file and not is_picked:  # else the other scenarios may have a use for them
+            in_file = [k for k in (*config, *own) if k not in (*schema.TECHNICAL, *schema.LAWS)]
+            in_file = [k for k in in_file if not all(k in each.sets for each in scenarios)]
+            effect.check_effect(in_file, columns.used, scenarios)
+        effect.check_target([*touched, *(config if check_file else ())], settings)
+
+        info = describe_study(name, settings, points, columns, scenarios, methods, metrics)
+        wanted = shown | ({settings.target_metric} if settings.target_mcse else set())
+        awaited = sorted(wanted - summary_metrics(info.metrics).keys())
+        if not any(map(_may_return_more, methods)):
+            if settings.target_mcse and settings.target_metric in awaited:
+                known = summary_metrics(info.metrics)
+                raise unknown("target_metric", "metric", settings.target_metric, known)
+            awaited = []
+        info = dataclasses.replace(
+            info,
+            command=command,
+            config=_resolved(config, settings, columns, scenarios[0].laws),
+            metrics=info.metrics | dict.fromkeys(awaited, MetricInfo()),
+        )
+        plan, labels = self._plan(points, columns, settings)
+        names = tuple(metric.name for metric in metrics)
+        return Study(plan, labels, names, settings, info, name, worker_bytes(points), (*awaited,))
 
     def _plan(
-        self, points: list[Point], columns: Columns, metrics: list[Binding], timeout: float | None
-    ) -> tuple[Plan, tuple[Label, ...], dict[str, int]]:
-        self._product = self._product or fingerprint.product()
-        calls = {m.name: m.call({key: v for key, (v,) in m.axes.items()})[0] for m in metrics}
-        by_key = {call.key: call for call in sorted(calls.values(), key=lambda call: call.key)}
-        metrics_key = digest(list(by_key))
-        shared_code = digest(self._product, sorted({m.target.fingerprint for m in metrics}))
-        trials: list[Trial] = []
-        places: dict[int, int] = {}
+        self, points: list[Point], columns: Columns, settings: schema.Settings
+    ) -> tuple[Plan, tuple[Label, ...]]:
+        sources = self.targets.sources
+        is_timed = any("seconds" in score.call.asks for score in points[0].scores)
+        firsts: dict[int, tuple[int, Point, int, dict[int, Score]]] = {}
         labels = []
         for point in points:
-            solver = point.solver and vars(point.solver)
-            key = digest(point.cell.key, point.method.key, solver, metrics_key)
-            if key not in places:
-                places[key] = len(trials)
-                used = (*point.laws, point.binding)
-                code = digest(shared_code, [binding.target.fingerprint for binding in used])
-                kind: Any = point.binding.kind
-                trials.append(Trial(point.cell, point.method, kind, point.solver, key, code))
-            labels.append(Label(places[key], point.binding.name, columns.of(point)))
-        sources = self.targets.sources
-        plan = Plan(tuple(trials), tuple(by_key.values()), sources, timeout, self._product)
-        return plan, tuple(labels), {name: list(by_key).index(c.key) for name, c in calls.items()}
+            solver, tuning = point.solver and vars(point.solver), point.tuning and point.tuning.key
+            key = digest(
+                point.cell.key, point.method.key, solver, tuning, is_timed and bool(solver)
+            )
+            code = digest(key, sources.product, point.cell.identity, point.method.code)
+            trial, _, _, scores = firsts.setdefault(code, (len(firsts), point, key, {}))
+            for score in point.scores:
+                scores.setdefault(score.identity, score)
+            places = tuple(list(scores).index(score.identity) for score in point.scores)
+            labels.append(Label(trial, point.binding.name, columns.of(point), places))
+        trials = []
+        for code, (_, point, key, scores) in firsts.items():
+            kind: Any = point.binding.kind
+            alone = is_timed or point.solver is None or point.tuning is not None
+            how = kind, point.solver, point.tuning, alone
+            trials.append(Trial(point.cell, point.method, *how, key, code, (*scores.values(),)))
+        if settings.scheduler is None:
+            sources = dataclasses.replace(sources, path=list(sys.path))
+        elif any(reach.names is None for reach in sources.reach.values()):
+            for folder in self.targets.folders:
+                neighbours(sources.modules, folder)
+        return Plan(tuple(trials), sources, settings.timeout), tuple(labels)
+
+
+def _rearranges(override: Override, original: Mapping[str, Any]) -> bool:
+    key = override.path[0]
+    replaced = (original | original.get("factors", {})).get(override.path[-1])
+    had_formula = key not in schema.SETTINGS and "'" in repr(replaced)
+    return key in (*schema.GROUPS, "solver", "scenarios") or (had_formula and key != "figures")
+
+
+def _may_return_more(method: Binding) -> bool:
+    """Whether the method could return results under names of its own."""
+    returned = method.target.annotations.get("return")
+    is_ours = method.target.name.startswith("sim.")
+    return method.kind == "function" and (not is_ours or get_origin(returned) is dict)
+
+
+def _check_metrics(metrics: list[Binding], own: list[str], may_return: bool) -> None:
+    derived = summary_metrics([m.name for m in metrics if m.name.startswith("squared_error")])
+    for metric in metrics:
+        is_time = (metric.name, metric.target.name) == ("seconds", SECONDS)
+        if metric.name in (*schema.COLUMNS, *schema.KEYS, *own, *derived) and not is_time:
+            raise ConfigError(f"{metric.key}: another column has this name; choose another")
+        if "," in metric.name:
+            raise ConfigError(f"{metric.key}: a name cannot have a comma; `_label_` can")
+        for key, levels in metric.axes.items():
+            if len(levels) > 1:
+                raise ConfigError(f"{key}: cannot be swept; list the metric under several names")
+        for name in metric.needs:
+            if name not in OFFERS["metrics"] and not may_return:
+                raise ConfigError(
+                    f"{metric.key}.{name}: {metric.target.name} needs a value for it, and no "
+                    f"method returns one; it can also ask for {', '.join(OFFERS['metrics'])}"
+                )
 
 
 def _resolved(
     config: dict[str, Any],
-    factors: Mapping[str, list[Any]],
     settings: schema.Settings,
     columns: Columns,
+    laws: Mapping[str, list[Binding]],
 ) -> dict[str, Any]:
     """The config with its defaults filled in, in a form that is itself a study file."""
     values = {key: value for key, value in vars(settings).items() if key in config}
     values["replicates"] = settings.replicates
-    for key, levels in factors.items():
-        pinned = any(all(key in entry for entry in config[law].values()) for law in schema.LAWS)
-        if key in columns.used and not pinned:
-            values[key] = levels if len(levels) > 1 else levels[0]
-    return values | {
-        key: config[key] for key in (*schema.GROUPS, "figures", "tables") if key in config
-    }
-
-
-def _interpolate(config: dict[str, Any]) -> dict[str, Any]:
-    if "${" not in repr(config):
-        return config
-    try:
-        resolved: Any = OmegaConf.to_container(OmegaConf.create(config), resolve=True)
-    except OmegaConfBaseException as error:
-        raise ConfigError(f"{error.full_key}: {str(error).splitlines()[0]}") from None
-    for key, value in resolved.items():
-        if key != "figures":
-            _refuse_copied_sweep(key, config[key], value)
-    return dict(resolved)
-
-
-def _refuse_copied_sweep(key: str, written: Any, resolved: Any) -> None:
-    if isinstance(written, dict):
-        for name, value in written.items():
-            _refuse_copied_sweep(f"{key}.{name}", value, resolved[name])
-    elif isinstance(written, str) and isinstance(resolved, list):
-        raise ConfigError(f"{key}: {written} is a sweep, whose copy would be crossed with it")
-
-
-def _check_effect(
-    keys: Sequence[str],
-    columns: Columns,
-    factors: Mapping[str, list[Any]],
-    groups: Mapping[str, list[Binding]],
-    settings: schema.Settings,
-) -> None:
-    for key in keys:
-        if (key in factors or "." in key) and key not in columns.used:
-            raise NoEffect(key, "no law, method or solver of this study uses it")
-        for laws in (groups[law] for law in schema.LAWS if key in factors):
-            if all(law.axes.get(key, factors[key]) != factors[key] for law in laws):
-                raise NoEffect(key, f"{laws[0].key} sets it")
-    if settings.target_mcse is None and "max_replicates" in keys:
-        raise NoEffect("max_replicates", "target_mcse is not set")
-    if settings.target_mcse and not 2 <= settings.replicates <= settings.max_replicates:
-        raise ConfigError(
-            f"replicates: with target_mcse it is the minimum, which must be from 2 to "
-            f"max_replicates = {settings.max_replicates}, not {settings.replicates}"
-        )
-
-
-def _metrics(bindings: list[Binding]) -> list[Binding]:
-    taken = {*FIT_COLUMNS, *schema.KEYS, "mse", "rmse", "metric", "value"}
-    for metric in bindings:
-        if metric.name in taken:
-            raise ConfigError(f"{metric.key}: another column has this name; choose another")
-        for key, levels in metric.axes.items():
-            if len(levels) > 1:
-                raise ConfigError(f"{key}: cannot be swept; list the metric under several names")
-    return sorted(bindings, key=lambda metric: metric.name != "squared_error")
-
-
-def _worker_bytes(points: Sequence[Point]) -> int:
-    """The memory of the largest design, with the labels and iterates of the fits that share it."""
-    needed: dict[int, int] = {}
-    for point in points:
-        cell, size = point.cell, math.prod(point.cell.shape)
-        counts = declared(point.laws[1].target.function, "footprint")
-        values: dict[str, Any] = {**point.factors, **cell.design.arguments}
-        values["shape"] = cell.shape or (1,)
-        stored, labels = evaluate(counts[0], values) if counts else (0, values.get("n", 0))
-        # The solvers, like a user's method, hold a second copy of the design.
-        needed[cell.design_key] = needed.get(cell.design_key, 16 * stored) + 96 * (labels + size)
-    return max(needed.values())
+    own = config.get("factors", {})
+    for key, levels in read_factors(config).items():
+        pinned = any(all(key in law.axes for law in group) for group in laws.values())
+        written = [as_written(level) for level in levels]
+        level = written if len(written) > 1 or isinstance(written[0], list) else written[0]
+        if key in own:
+            if key in columns.used or config.get("scenarios"):
+                values.setdefault("factors", {})[key] = level
+        elif key in columns.used and (not pinned or len(config.get("scenarios", ())) > 1):
+            values[key] = level
+    sections = ("scenarios", *schema.GROUPS, *schema.DISPLAYS)
+    return values | {key: config[key] for key in sections if key in config}
 
 
 def _experiment(config: dict[str, Any]) -> dict[str, Any]:
     defaults = {key: field.default for key, field in (schema.FACTORS | schema.SETTINGS).items()}
-    config = defaults | config
-    config["metrics"] = {k: v for k, v in config["metrics"].items() if k != "squared_error"}
-    return {key: value for key, value in config.items() if key not in schema.INCIDENTAL}
-
-
-def _trial_folder(name: str, config: dict[str, Any], original: dict[str, Any]) -> str:
-    """The study's name, the keys that differ and a digest of the whole experiment."""
-    new, old = _experiment(config), _experiment(original)
-    changed = [key for key in new if new[key] != old.get(key)]
-    return f"{name}--" + "-".join([*changed[:4], f"{digest(new):016x}"[-8:]])
+    config = defaults | config | config.get("factors", {})
+    config["metrics"] = {
+        name: metric
+        for name, metric in config["metrics"].items()
+        if name not in ("squared_error", "seconds")
+    }
+    return {k: value for k, value in config.items() if k not in (*schema.INCIDENTAL, "factors")}

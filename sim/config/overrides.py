@@ -1,29 +1,36 @@
-"""Reads overrides in Hydra's grammar and applies them to a composed study."""
+"""Reads overrides in Hydra's grammar."""
 
-import copy
 import itertools
+import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Any
 
 from hydra.core.override_parser.overrides_parser import OverridesParser
 from hydra.errors import HydraException
 
-from sim.config.entries import SOURCES, Entries, choose, entries_of, expand
-from sim.config.files import Library
-from sim.config.schema import FACTORS, GROUPS, LAWS, check_key
-from sim.errors import ConfigError, NoEffect
+from sim.config.entries import SOURCES
+from sim.config.schema import DISPLAYS, GROUPS, SETTINGS
+from sim.errors import ConfigError
+from sim.values import MAX_LEVELS
 
+MAX_JOBS = 1000
 # Hydra's grammar has no room for the spaces, accents and tildes of paths and prose.
-AS_TYPED = ("out", "title", "aim", "scheduler", "study")
+AS_TYPED = re.compile(
+    r"out|aim|scheduler|study|.*\._label_"
+    r"|((figures|tables)\.[^.]+\.)?(title|caption|x|[xy]_label|labels\..+|rates\.\d+\.formula)"
+)
+QUOTED = r"""'(?:\\.|[^'])*'|"(?:\\.|[^"])*\""""
+AMBIGUOUS = {"yes": "true", "on": "true", "no": "false", "off": "false", "None": "null"}
 
 
 @dataclass(frozen=True)
 class Override:
     key: str
     value: Any
-    prefix: str = ""  # + adds a method to the study's own, ~ removes
+    prefix: str = ""  # + adds to the study's own, ~ removes
 
     @property
     def path(self) -> list[str]:
@@ -33,12 +40,16 @@ class Override:
     def sweepable(self) -> bool:
         """Whether a list of values here is a factor of one study."""
         group, *rest = self.path
-        return (group in FACTORS or group in GROUPS) and not set(rest) & set(SOURCES)
+        if group in (*SETTINGS, *DISPLAYS, "study") or (group == "metrics" and rest):
+            return False
+        return not any(part in (*SOURCES, "_choose_", "_criterion_", "_folds_") for part in rest)
 
 
 def parse(words: Sequence[str], multirun: bool = False) -> list[list[Override]]:
     """The overrides of each job. Sweeps of `-m` become factors of one job where they can."""
     choices = [_parse_word(word, multirun) for word in words]
+    if (count := math.prod(map(len, choices))) > MAX_JOBS:
+        raise ConfigError(f"-m: these sweeps make {count:,} runs; the limit is {MAX_JOBS:,}")
     return [list(job) for job in itertools.product(*choices)]
 
 
@@ -46,133 +57,71 @@ def _parse_word(word: str, multirun: bool) -> list[Override]:
     if not (match := re.fullmatch(r"(~|\+{0,2})([^=]+)(?:=(.*))?", word, re.DOTALL)):
         raise ConfigError(f"{word}: expected KEY=VALUE")
     prefix, key, text = match.groups()
-    if prefix == "~":
-        return [Override(key, None, prefix)]
     if text is None:
+        if prefix == "~":
+            return [Override(key, None, prefix)]
         raise ConfigError(f"{word}: expected KEY=VALUE, such as study=paper/sparse_eps")
-    if key in AS_TYPED:
+    if AS_TYPED.fullmatch(key):
         texts = text.split(",") if multirun and key == "study" else [text]
-        return [Override(key, _as_typed(each)) for each in texts]
-    try:
-        (parsed,) = OverridesParser.create().parse_overrides([f"key={text}"])
-    except HydraException:
-        return [Override(key, text, prefix)]  # a key that wants no text will say so
-    if not parsed.is_sweep_override():
-        return [Override(key, parsed.value(), prefix)]
-    if not parsed.is_discrete_sweep():
-        raise ConfigError(f"{word}: list the values, as in '{key}=[1,2]'")
-    if not multirun:
+        return [Override(key, _as_typed(each), prefix) for each in texts]
+    values, is_sweep = _values(word, text)
+    if is_sweep and not multirun:
         raise ConfigError(
             f"{word}: several values need brackets, as in '{key}=[{text}]', or the flag -m"
         )
-    jobs = [_parse_word(f"{prefix}{key}={v}", False)[0] for v in parsed.sweep_string_iterator()]
-    if not jobs or not jobs[0].sweepable:
-        return jobs or [Override(key, [], prefix)]
-    values = [job.value if isinstance(job.value, list) else [job.value] for job in jobs]
-    return [Override(key, list(itertools.chain(*values)), prefix)]
+    whole = Override(key, values, prefix)
+    are_lists = key in GROUPS and any(isinstance(value, list) for value in values)
+    if is_sweep and (not values or (whole.sweepable and not are_lists)):
+        return [whole]
+    return [Override(key, value, prefix) for value in values]
+
+
+def _values(word: str, text: str) -> tuple[list[Any], bool]:
+    """The value, or those of a sweep."""
+    for token in re.findall(r"(?:^|[\[,(:])\s*(\w+)\s*(?=$|[\],)}])", re.sub(QUOTED, "''", text)):
+        if meaning := AMBIGUOUS.get(token if token == "None" else token.lower()):
+            raise ConfigError(f"{word}: write {meaning}, or \"'{token}'\" for the word itself")
+    if re.fullmatch(pattern := r"\brange\([^()]*\)", text):
+        return _range(word, text), True
+
+    def spell_out(match: re.Match[str]) -> str:
+        return match[1] or f"choice({','.join(map(repr, _range(word, match[0])))})"
+
+    # Hydra's own sort and casts move a range's ends, not its levels.
+    parsed = _parsed(re.sub(f"({QUOTED})|{pattern}", spell_out, text))
+    if parsed is None:
+        brackets = re.search(r"""[\[\]{}"]|^'|^(choice|range|sort|shuffle|int|float|tag)\(""", text)
+        if brackets or text.count("(") != text.count(")"):
+            raise ConfigError(f"{word}: cannot read the value; check its brackets and quotes")
+        return [text], False  # such as a formula or a file's name
+    if not parsed.is_sweep_override():
+        return [parsed.value()], False
+    if not (parsed.is_choice_sweep() and parsed.value_type.name != "GLOB_CHOICE_SWEEP"):
+        raise ConfigError(f"{word}: list the values, as in [1,2]")
+    return [_parsed(each).value() for each in parsed.sweep_string_iterator()], True
+
+
+def _parsed(text: str) -> Any:
+    try:
+        return OverridesParser.create().parse_overrides([f"key={text}"])[0]
+    except HydraException:
+        return None
+
+
+def _range(word: str, text: str) -> list[Any]:
+    """In decimals, so that range(0,0.4,0.1) stops at 0.3."""
+    sweep = (parsed := _parsed(text)) and parsed.value()
+    ends = [sweep.start, sweep.stop, sweep.step] if sweep else [0, 0, 0]
+    if not ends[2] or not all(map(math.isfinite, ends)):
+        raise ConfigError(f"{word}: expected range(START,STOP,STEP), with a step that is not 0")
+    start, stop, step = (Decimal(repr(end)) for end in ends)
+    if (count := math.ceil((stop - start) / step)) > MAX_LEVELS:
+        raise ConfigError(f"{word}: this range has {count:,} levels; the limit is {MAX_LEVELS:,}")
+    kind = int if all(isinstance(end, int) for end in ends) else float
+    return [kind(start + place * step) for place in range(count)]
 
 
 def _as_typed(text: str) -> str | None:
     if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"":
         return text[1:-1]
     return None if text == "null" else text
-
-
-def apply(
-    library: Library, composed: dict[str, Any], overrides: Sequence[Override]
-) -> tuple[dict[str, Any], list[str]]:
-    """The new config, and the factors and options that were overridden."""
-    config = copy.deepcopy(composed)
-    for group in GROUPS:
-        config.setdefault(group, {})
-    touched = []
-    # Entries are chosen before their options are set, whatever the order of the words.
-    for override in sorted(_flatten(overrides), key=_stage):
-        group, *rest = override.path
-        check_key(group, override.key)
-        if group in GROUPS:
-            touched += _apply_to_group(library, config[group], override)
-        elif rest and group not in ("figures", "tables"):
-            raise ConfigError(f"{override.key}: {group} has no options")
-        else:
-            _assign(config, override.path, override)
-            touched.append(group)
-    return config, touched
-
-
-def _flatten(overrides: Sequence[Override]) -> Iterator[Override]:
-    for override in overrides:
-        group, *rest = override.path
-        if group in GROUPS and len(rest) == 1 and isinstance(override.value, Mapping):
-            if group not in LAWS and override.prefix.startswith("+"):
-                sources = {key: override.value[key] for key in SOURCES if key in override.value}
-                yield Override(group, {rest[0]: sources}, "+")
-            for name, value in override.value.items():
-                yield Override(f"{override.key}.{name}", value)
-        else:
-            yield override
-
-
-def _stage(override: Override) -> int:
-    return 0 if len(override.path) == 1 else 1 if override.path[-1] in SOURCES else 2
-
-
-def _apply_to_group(library: Library, entries: Entries, override: Override) -> list[str]:
-    group, *rest = override.path
-    if not rest:
-        adds = group not in LAWS and override.prefix.startswith("+")
-        chosen = choose(library, group, entries, copy.deepcopy(override.value), adds)
-        entries.clear()
-        entries.update(chosen)
-        return []
-    if rest[-1] in SOURCES:
-        entry = {rest[-1]: override.value}
-        if len(rest) == 1 and group in LAWS:
-            entries.clear()
-        elif len(rest) != 2:
-            raise ConfigError(f"{override.key}: expected {group}.NAME.{rest[-1]}")
-        (name,) = rest[:-1] or entries_of(group, entry)
-        if entries.get(name, {}).get("_target_") != override.value:
-            entries[name] = expand(library, group, name, entry)
-        return []
-    if group in LAWS and len(rest) == 1 and not (override.prefix == "~" and rest[0] in entries):
-        names = [name for name, entry in entries.items() if rest[0] in entry or len(entries) == 1]
-        if not names:
-            raise ConfigError(f"{override.key}: say which {group}, as in {group}.NAME.{rest[0]}")
-        paths = [[name, *rest] for name in names]
-    else:
-        if rest[0] not in entries:
-            among = f"{rest[0]} is not among this study's {group} ({', '.join(entries)})"
-            raise NoEffect(override.key, among)
-        if len(rest) == 1 and override.prefix != "~":
-            raise ConfigError(f"{override.key}: expected {override.key}.OPTION=VALUE")
-        paths = [rest]
-    for path in paths:
-        _assign(entries, path, override)
-    if override.prefix == "~" or group == "metrics":
-        return []
-    return [
-        factor
-        for factor in [column(group, *paths[0][:2])]
-        if factor not in FACTORS and not factor.endswith("_")
-    ]
-
-
-def column(group: str, name: str, option: str) -> str:
-    """The factor's name for an option of an entry."""
-    if group in LAWS:
-        return option if option in FACTORS else f"{group}.{option}"
-    return f"{group}.{name}.{option}"
-
-
-def _assign(node: dict[str, Any], path: Sequence[str], override: Override) -> None:
-    for part in path[:-1]:
-        if not isinstance(node.get(part), dict):
-            node[part] = {}
-        node = node[part]
-    if override.prefix != "~":
-        node[path[-1]] = override.value
-    elif path[-1] in node:
-        del node[path[-1]]
-    else:
-        raise ConfigError(f"~{override.key}: the study does not set it")

@@ -1,5 +1,6 @@
 """Every key of a config, with its type, its range and its default."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, fields
 from typing import Annotated, Any, Literal
 
@@ -13,7 +14,6 @@ from sim.values import (
     NonNegative,
     Positive,
     convert,
-    levels,
 )
 
 
@@ -37,6 +37,8 @@ class Factors:
     max_iter: Count | None = None
     seed: Natural = 0
     redraw_truth: bool = True
+    n_test: Count = 1000
+    n_validation: Count | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +55,9 @@ class Settings:
     aim: str = ""
     replicates: Count = 100
     target_mcse: Positive | None = None
+    target_metric: str = "mse"
+    target_scale: Literal["auto", "relative", "absolute"] = "auto"
+    min_replicates: Count = 500
     max_replicates: Count = 10_000
     timeout: Positive | None = None
     n_jobs: Annotated[int, Must("at least 1, or -1", lambda n: n >= 1 or n == -1)] | None = None
@@ -66,23 +71,27 @@ GROUPS = (*LAWS, "methods", "metrics")
 FACTORS = {field.name: field for field in fields(Factors)}
 STEPS = {field.name: field for field in fields(Steps)}
 SETTINGS = {field.name: field for field in fields(Settings)}
-KEYS = (*FACTORS, *SETTINGS, *GROUPS, "figures", "tables")
+DISPLAYS = ("figures", "tables")
+KEYS = (*FACTORS, *SETTINGS, *GROUPS, *DISPLAYS, "factors", "scenarios", "scenario")
 # Factors of how a study is run. They get a column only when they are swept.
-TECHNICAL = ("tol", "max_iter", "seed", "redraw_truth")
+TECHNICAL = ("tol", "max_iter", "seed", "redraw_truth", "n_test", "n_validation")
+DATA_FACTORS = tuple(name for name in FACTORS if name not in (*TECHNICAL, "solver"))
 # Changing these leaves the experiment as it is.
-INCIDENTAL = ("title", "aim", "n_jobs", "scheduler", "out", "dry_run", "figures", "tables")
+INCIDENTAL = ("title", "aim", "n_jobs", "scheduler", "out", "dry_run", *DISPLAYS)
+# The columns of a report's own, which no factor or metric may be named after.
+COLUMNS = (
+    *("method", "replicate", "status", "message", "gap", "n_iter", "seconds", "failed_metrics"),
+    *("metric", "value", "mse", "rmse"),
+)
+SUMMARY_COLUMNS = (
+    *("mcse", "sd", "failed", "baseline", "low", "high", "dominated"),
+    *(f"{name}{end}" for name in ("median", "q90", "q95", "q99") for end in ("", "_mcse")),
+)
 
 
-def check_key(key: str, where: str) -> None:
-    if key not in KEYS:
-        raise unknown(where, "key", key, KEYS)
-
-
-def read_factors(config: dict[str, Any]) -> dict[str, list[Any]]:
-    return {
-        name: levels(name, config.get(name, field.default), field.type)
-        for name, field in FACTORS.items()
-    }
+def check_key(key: str, where: str, own: Collection[str] = ()) -> None:
+    if key not in KEYS and key not in own:
+        raise unknown(where, "key", key, [*KEYS, *own])
 
 
 def read_settings(config: dict[str, Any]) -> Settings:

@@ -1,6 +1,6 @@
 """Designs. Each returns X in a form that `solvers.solve` takes, for a parameter of `shape`.
 
-Dense designs are symmetric about zero, and their entries have variance 1.
+Random dense designs are symmetric about zero, and their entries have variance 1.
 """
 
 import math
@@ -9,8 +9,9 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.random import Generator
 
-from sim.declare import Array, footprint, requires
+from sim.declare import Array, fixes, footprint, requires, standard, structured
 from sim.laws.draws import Degrees, signs, unit_t
+from sim.laws.table import read_table
 from sim.values import Fraction, Must, Positive
 
 Shape = tuple[int, ...]
@@ -21,30 +22,35 @@ sampled = footprint(lambda n: (3 * n, n))
 for_matrices = requires(lambda d1: d1 is not None, "this design needs a truth that is a matrix")
 
 
+@standard
 @dense
 def gaussian(rng: Generator, n: int, shape: Shape) -> Array:
     """Independent standard normal entries."""
     return rng.standard_normal((n, *shape))
 
 
+@standard
 @dense
 def rademacher(rng: Generator, n: int, shape: Shape) -> Array:
     """Independent entries, −1 or 1 with equal probability."""
     return signs(rng, (n, *shape))
 
 
+@standard
 @dense
 def uniform(rng: Generator, n: int, shape: Shape) -> Array:
     """Independent entries, uniform between −√3 and √3."""
     return rng.uniform(-math.sqrt(3), math.sqrt(3), (n, *shape))
 
 
+@standard
 @dense
 def student_t(rng: Generator, n: int, shape: Shape, df: Degrees) -> Array:
-    """Independent Student t entries, scaled to variance 1. They are not subgaussian."""
+    """Independent Student t entries, scaled to variance 1 if df > 2. They are not subgaussian."""
     return unit_t(rng, df, (n, *shape))
 
 
+@standard
 @dense
 def toeplitz(rng: Generator, n: int, shape: Shape, rho: Correlation) -> Array:
     """Standard normal features, of which the j-th and the k-th have correlation rho^|j − k|."""
@@ -55,6 +61,7 @@ def toeplitz(rng: Generator, n: int, shape: Shape, rho: Correlation) -> Array:
     return X.reshape(n, *shape)
 
 
+@standard
 @dense
 def equicorrelated(rng: Generator, n: int, shape: Shape, rho: Fraction) -> Array:
     """Standard normal features, of which any two have correlation rho."""
@@ -65,6 +72,7 @@ def equicorrelated(rng: Generator, n: int, shape: Shape, rho: Fraction) -> Array
 
 
 @for_matrices
+@structured
 @sampled
 def entries(rng: Generator, n: int, shape: tuple[int, int]) -> Any:
     """n entries of the matrix, sampled uniformly with replacement."""
@@ -74,6 +82,7 @@ def entries(rng: Generator, n: int, shape: tuple[int, int]) -> Any:
 
 
 @for_matrices
+@structured
 @sampled
 def entries_nonuniform(rng: Generator, n: int, shape: tuple[int, int], ratio: Positive) -> Any:
     """n entries, sampled with replacement. A row's probability changes linearly, so that the first
@@ -86,6 +95,7 @@ def entries_nonuniform(rng: Generator, n: int, shape: tuple[int, int], ratio: Po
 
 
 @for_matrices
+@structured
 @footprint(lambda shape: (0, math.prod(shape)))
 def identity(shape: tuple[int, int]) -> Any:
     """Every entry of the matrix, observed once, so that N = d1·d2."""
@@ -95,9 +105,40 @@ def identity(shape: tuple[int, int]) -> Any:
 
 
 @for_matrices
+@structured
+@standard
 @footprint(lambda n, shape: (n * shape[0], n * shape[-1]))
 def multitask(rng: Generator, n: int, shape: tuple[int, int]) -> Any:
     """d2 tasks that share a standard normal X of shape n × d1, so that N = n·d2."""
     from solvers import MultiTask
 
     return MultiTask(rng.standard_normal((n, shape[0])), shape[1])
+
+
+def _sizes_of_file(
+    path: str, standardise: bool, subsample: bool, header: bool | None, drop: list[str] | None
+) -> dict[str, int]:
+    n, p = read_table(path, header, drop, standardise).shape
+    return {"p": p, "rows": n} if subsample else {"n": n, "p": p}
+
+
+@fixes(_sizes_of_file)
+@requires(lambda n, rows: rows is None or n <= rows, "the file has fewer than n rows")
+@footprint(lambda n, shape, rows: (max(n, rows or 0) * math.prod(shape), n))
+def file(
+    rng: Generator,
+    population_rng: Generator,
+    held_out: int,
+    n: int,
+    shape: Shape,
+    path: str,
+    standardise: bool = False,
+    subsample: bool = False,
+    header: bool | None = None,
+    drop: list[str] | None = None,
+) -> Array:
+    """The rows of a file: all of them, or with subsample a random n in each replicate."""
+    table = read_table(path, header, drop, standardise)
+    order = population_rng.permutation(len(table)) if subsample else np.arange(n)
+    rows = rng.choice(order[n:] if n < len(table) else order, held_out) if held_out else order[:n]
+    return table[rows].reshape(len(rows), *shape)

@@ -8,10 +8,11 @@ from numpy.random import Generator
 
 from sim.declare import Array
 from sim.laws.draws import Degrees, signs, unit_t
-from sim.values import Must
+from sim.values import Must, Positive
 
 Size = tuple[int, ...]
 Probability = Annotated[float, Must("in (0, 1)", lambda value: 0 < value < 1)]
+Spread = Annotated[float, Must("in (0, 10]", lambda value: 0 < value <= 10)]
 
 
 def none(size: Size) -> Array:
@@ -36,9 +37,37 @@ def skewed(rng: Generator, size: Size, sigma: float, probability: Probability) -
     return sigma * ((rng.random(size) < probability) - probability) / spread
 
 
-def student_t(rng: Generator, size: Size, sigma: float, df: Degrees) -> Array:
-    """Independent Student t noise, scaled to standard deviation σ. It is not subgaussian."""
-    return sigma * unit_t(rng, df, size)
+def student_t(
+    rng: Generator, size: Size, sigma: float, df: Degrees, standardise: bool = True
+) -> Array:
+    """Independent Student t noise. It is scaled to standard deviation σ, unless df ≤ 2 or
+    standardise is off; then it is σ times a t variable. It is not subgaussian."""
+    return sigma * (unit_t(rng, df, size) if standardise else rng.standard_t(df, size))
+
+
+def lognormal(
+    rng: Generator, size: Size, sigma: float, sdlog: Spread, standardise: bool = True
+) -> Array:
+    """Independent log-normal noise, centred, whose logarithm has standard deviation sdlog. It is
+    scaled to standard deviation σ, or only multiplied by σ if standardise is off."""
+    mean = math.exp(sdlog**2 / 2)
+    spread = mean * math.sqrt(math.expm1(sdlog**2)) if standardise else 1.0
+    return sigma * (rng.lognormal(0.0, sdlog, size) - mean) / spread
+
+
+def contaminated_normal(
+    rng: Generator,
+    size: Size,
+    sigma: float,
+    probability: Probability,
+    inflation: Positive,
+    standardise: bool = True,
+) -> Array:
+    """Independent normal noise that, with this probability, is `inflation` times as large. The
+    mixture has standard deviation σ, or its main part does if standardise is off."""
+    spread = math.sqrt(1 + probability * (inflation**2 - 1)) if standardise else 1.0
+    noise = sigma * rng.standard_normal(size) / spread
+    return np.where(rng.random(size) < probability, inflation * noise, noise)
 
 
 def heteroscedastic(rng: Generator, size: Size, sigma: float, X: Any) -> Array:

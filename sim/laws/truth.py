@@ -5,7 +5,7 @@ from numpy.random import Generator
 
 from sim.declare import Array, requires
 from sim.laws.draws import signs
-from sim.values import Positive
+from sim.values import Finite, Positive
 
 has_rank = requires(lambda rank: rank > 0, "the rank must be at least 1")
 
@@ -29,6 +29,12 @@ def approx_sparse(p: int, sparsity: int, signal: float, decay: Positive) -> Arra
     """A vector whose first s entries equal the signal, and whose j-th after those is
     signal·(s/j)^decay."""
     return signal * _decaying(p, sparsity, decay)
+
+
+@requires(lambda p, coef: len(coef) <= p, "there are more values than p")
+def values(p: int, coef: list[Finite]) -> Array:
+    """A vector that begins with the given values; the rest are zero."""
+    return np.pad(np.array(coef, float), (0, p - len(coef)))
 
 
 def low_rank(rng: Generator, d1: int, d2: int, rank: int, signal: float) -> Array:

@@ -64,6 +64,7 @@ def penalised(
     A: Offset = 2.0,
     bound: Bound = "none",
     labels: Literal["observed", "clean"] = "observed",
+    fit_intercept: bool = False,
 ) -> Objective:
     """The loss at τ = tau·σ/√N (times √log N for Huber), with SLOPE at lam·κσ/√N (ℓ1: times
     √log p) for a vector, or the nuclear norm at lam·κσ(√d1 + √d2)/√N for a matrix. A
@@ -82,7 +83,7 @@ def penalised(
         floor = chi_a * sizes.kappa**2 * a if a is not None and q == 2 else 0.0
         norm = LowRankPlusSparse(norm, _sparse_norm(penalty, size, A, chi * unit, floor))
     weights = sorted_weights(sizes.n_labels, A)
-    return Objective(loss_of(loss, tau * noise, weights, q), norm, y_clean)
+    return Objective(loss_of(loss, tau * noise, weights, q), norm, y_clean, fit_intercept)
 
 
 def zero(X: Any, y: Array, sizes: Sizes) -> Array | tuple[Array, Array]:

@@ -13,19 +13,19 @@ from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection
 from typing import TYPE_CHECKING, Any
 
-from sim.config import fingerprint
 from sim.errors import RunError, explain
+from sim.inputs.versions import product, version
 from sim.study import Piece
 
 if TYPE_CHECKING:
-    from sim.replicate.pieces import Bench
+    from sim.run.replicate.pieces import PieceRunner
 
 
 class Child:
     def __init__(self, parent: Connection) -> None:
         self._parent = parent
-        self._product = fingerprint.product()
-        self._bench: Bench | None = None
+        self._product = product()
+        self._runner: PieceRunner | None = None
         self._watched: int | None = None
         self._timed = self._telling = False
 
@@ -33,29 +33,46 @@ class Child:
         """Import what fits need, which makes many objects and no garbage."""
         gc.disable()
         try:
-            importlib.import_module("sim.replicate.pieces")
+            importlib.import_module("sim.run.replicate.pieces")
         finally:
             gc.freeze()
             gc.enable()
 
     def load(self, pickled: bytes) -> None:
-        from sim.replicate.pieces import Bench
+        from sim.run.replicate.pieces import PieceRunner
 
         plan = pickle.loads(pickled)
-        if plan.product != self._product:
-            raise RunError("its huberlab, NumPy, SciPy or numba is not the one that began the run")
-        if self._bench is None:
+        sources = plan.sources
+        if sources.product != self._product:
+            raise RunError(
+                "a worker's huberlab, Python, NumPy, SciPy or numba is not that of the run"
+            )
+        for name, wanted in sources.versions.items():
+            if (found := version(name)) != wanted:
+                raise RunError(f"a worker has {name} {found}, but the run began with {wanted}")
+        if sources.path is not None:
+            os.chdir(sources.root)
+            sys.path[:] = sources.path
+            importlib.invalidate_caches()
+        if self._runner is None:
             self._excuse_compilation()
-        self._bench, self._timed = Bench(plan, self._watch), plan.timeout is not None
+        self._runner = PieceRunner(
+            plan, self._watch, lambda row: self._parent.send(("fitted", row))
+        )
+        self._timed = plan.timeout is not None
 
-    def run(self, pieces: Sequence[Piece]) -> None:
-        assert self._bench
+    def run(self, pieces: Sequence[Piece]) -> bool:
+        """Stops early, and returns False, if this process should be replaced."""
+        assert self._runner
         for piece in pieces:
             start = time.perf_counter()
             self._telling = self._timed or len(piece.trials) > 1  # else a crash has one suspect
-            rows = [*map(tuple, self._bench.run(piece))]  # plain tuples pickle several times faster
+            rows = self._runner.run(piece)
             self._watched = None
-            self._parent.send_bytes(pickle.dumps(("rows", rows, time.perf_counter() - start)))
+            self._parent.send(("rows", rows, time.perf_counter() - start))
+            if self._runner.lacks_memory:
+                return False
+        return True
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
         return function(*arguments)
@@ -84,14 +101,19 @@ def serve(parent: Connection, lifeline: Connection) -> None:
     multiprocessing.current_process().daemon = False  # so that a method may start processes
     os.environ.pop("PYTHONSAFEPATH", None)  # nor should those inherit this
     _end_with_parent(lifeline)
+    if sys.platform != "win32":  # a child that held the pipe would hide this process's death
+        os.set_inheritable(parent.fileno(), False)
+        os.register_at_fork(after_in_child=parent.close)
     child = Child(parent)
     try:
         while True:
             action, arguments = parent.recv()
             try:
                 reply = "return", getattr(child, action)(*arguments)
+            except RunError as error:
+                reply = "raise", str(error)
             except (Exception, SystemExit) as error:
-                reply = "raise", explain(error)
+                reply = "raise", f"a worker failed outside any fit: {explain(error)}"
             parent.send(reply)
     except (EOFError, ConnectionError):
         _end()

@@ -3,7 +3,7 @@
 Pieces depend only on what is missing, so the numbers do not depend on workers or timing.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -16,11 +16,14 @@ OVERRUN = 8
 
 
 class Chunker:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(
+        self, plan: Plan, complete: Callable[[Piece], Piece] = lambda piece: piece
+    ) -> None:
+        self._complete = complete
         groups: dict[int, dict[Any, list[int]]] = {}
         for index, trial in enumerate(plan.trials):
             batches = groups.setdefault(trial.cell.design_key, {})
-            batches.setdefault(trial.solver or index, []).append(index)
+            batches.setdefault(index if trial.alone else trial.solver, []).append(index)
         self._groups = [[tuple(batch) for batch in each.values()] for each in groups.values()]
         self._pace: dict[int, float] = {}  # seconds of the latest piece that began with a trial
 
@@ -41,7 +44,7 @@ class Chunker:
         expected, longest = 0.0, OVERRUN * seconds
         for pieces in self.pieces(missing):
             for piece in pieces:
-                chunk.append(piece)
+                chunk.append(self._complete(piece))
                 expected += self._pace.get(piece.trials[0], longest)
                 if expected >= (seconds if piece is pieces[-1] else longest):
                     yield chunk

@@ -5,7 +5,6 @@ Dask's own futures are used, since joblib's backend hangs on a task that kills i
 
 import functools
 import itertools
-import multiprocessing
 import pickle
 import threading
 import time
@@ -82,7 +81,6 @@ def _run_chunk(
     plan: bytes, timeout: float | None, chunk: Sequence[Piece]
 ) -> list[tuple[Piece, list[Row], float]]:
     if not hasattr(_thread, "worker"):
-        multiprocessing.current_process().daemon = False  # or it could start no child
         _thread.worker = Worker()
     results: list[tuple[Piece, list[Row], float]] = []
     _thread.worker.run(plan, timeout, chunk, lambda *result: results.append(result))

@@ -15,9 +15,13 @@ class Display:
     def __init__(self, quiet: bool = False) -> None:
         self.out = Console(markup=False, highlight=False, emoji=False, quiet=quiet)
         self._err = Console(markup=False, highlight=False, emoji=False, stderr=True)
+        self.is_brief = False  # news then only titles the progress bar
+        self._news = ""
 
     def say(self, text: str) -> None:
-        self.out.print(text, soft_wrap=True)
+        self._news = text.partition(":")[0] if self.is_brief else ""
+        if not self.is_brief:
+            self.out.print(text, soft_wrap=True)
 
     def warn(self, text: str) -> None:
         self._err.print(text, soft_wrap=True)
@@ -29,7 +33,8 @@ class Display:
             return
         from rich import progress
 
-        columns = progress.BarColumn(), progress.MofNCompleteColumn(), "fits, ETA"
+        title = progress.TextColumn("{task.description}", markup=False)
+        columns = title, progress.BarColumn(), progress.MofNCompleteColumn(), "fits, ETA"
         with progress.Progress(
             *columns,
             progress.TimeRemainingColumn(),
@@ -38,7 +43,7 @@ class Display:
             refresh_per_second=4,
             redirect_stdout=False,
         ) as bar:
-            task = bar.add_task("", total=total)
+            task = bar.add_task(self._news, total=total)
             yield lambda count: bar.advance(task, count)
 
 
@@ -52,11 +57,12 @@ class Failures:
 
     def notice(self, rows: list[Row]) -> None:
         for row in rows:
-            if row.message:
+            if message := "; ".join(filter(None, [row.message, row.remark])):
                 label, warning = self._labels[row.trial], row.status in SUCCEEDED
-                shown = self._shown.setdefault((label.method, row.status), set())
-                gist = "".join(filter(str.isalpha, row.message))
+                kind = "metric" if row.remark.startswith("the metric") else row.status
+                shown = self._shown.setdefault((label.method, kind), set())
+                gist = "".join(filter(str.isalpha, message))
                 if len(shown) < (1 if warning else SHOWN_PER_METHOD) and gist not in shown:
                     shown.add(gist)
                     kind = "warning" if warning else row.status
-                    self._display.warn(f"{kind}: {label} replicate={row.replicate}: {row.message}")
+                    self._display.warn(f"{kind}: {label} replicate={row.replicate}: {message}")

@@ -10,9 +10,10 @@ from sim.errors import RunError
 from sim.run.chunks import Chunker
 from sim.run.display import Display
 from sim.run.pool import Pool
+from sim.run.precision import first_count
 from sim.run.resources import count_workers, size_text
 from sim.run.results import Results
-from sim.run.runner import OUTPUTS, account, duration_text
+from sim.run.runner import OUTPUTS, duration_text
 from sim.run.store import Store
 from sim.study import Piece, Row, Study
 
@@ -24,18 +25,18 @@ def forecast(study: Study, folder: Path, display: Display) -> None:
     """Writes nothing."""
     info, settings, workers = study.info, study.settings, count_workers(study)
     results = Results(study, Store(OUTPUTS / "store"), display.warn)
-    counts = np.full(len(study.plan.trials), settings.replicates)
+    counts = np.full(len(study.plan.trials), first_count(study))
     missing = results.missing(counts)
-    display.say(f"{info.name}: {account(int(counts.sum()), missing, results)}")
+    display.say(f"{info.name}: {results.account(int(counts.sum()), missing)}")
     for name, levels in (info.swept | {"method": list(info.methods)}).items():
         display.say(f"  {name}: {', '.join(map(str, levels))}")
     display.say(f"  fixed: {', '.join(f'{name}={level}' for name, level in info.fixed.items())}")
     more = f", then up to {settings.max_replicates} as needed" if settings.target_mcse else ""
-    display.say(f"  replicates: {settings.replicates}{more}")
+    display.say(f"  replicates: {counts[0]}{more}")
     display.say(f"  memory: about {size_text(max(study.worker_bytes, 10**6))} of data a worker")
     display.say(f"  report: {folder}")
     if missing.any():
-        seconds, complete = _pilot(study, missing, workers)
+        seconds, complete = _pilot(study, results, missing, workers)
         workers = min(workers, int(missing.sum()))
         display.say(
             f"  expected time: {'about' if complete else 'more than'} "
@@ -43,7 +44,9 @@ def forecast(study: Study, folder: Path, display: Display) -> None:
         )
 
 
-def _pilot(study: Study, missing: NDArray[np.bool_], workers: int) -> tuple[float, bool]:
+def _pilot(
+    study: Study, results: Results, missing: NDArray[np.bool_], workers: int
+) -> tuple[float, bool]:
     """The seconds for all missing fits, from timing a few, and whether each kind was timed."""
     pace = np.full(missing.shape[1], np.inf)
     sample = missing & (missing.cumsum(axis=0) <= PILOT_REPLICATES)
@@ -61,7 +64,8 @@ def _pilot(study: Study, missing: NDArray[np.bool_], workers: int) -> tuple[floa
         pool.size = 1
         pool.run(study.plan, [[]], deliver)  # start-up and compilation are not on the clock
         timer.start()
-        pool.run(study.plan, Chunker(study.plan).pieces(sample), deliver)
+        groups = Chunker(study.plan).pieces(sample)
+        pool.run(study.plan, ([*map(results.with_estimates, each)] for each in groups), deliver)
     except RunError:
         if not pool.closed:
             raise

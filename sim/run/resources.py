@@ -1,6 +1,7 @@
 """How many workers this machine can hold."""
 
 import contextlib
+from collections.abc import Iterator
 from pathlib import Path
 
 import psutil
@@ -10,7 +11,12 @@ from sim.errors import ConfigError
 from sim.study import Study
 
 PROCESS_BYTES = 200 * 10**6  # Python, NumPy and numba
-FIT_BYTES = 600  # of one row, while the report is made
+FIT_BYTES = 800  # of one row, while the report is made
+CGROUP_V1 = (
+    *("sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes"),
+    *("memory.stat", "total_inactive_file"),
+)
+CGROUP_V2 = "sys/fs/cgroup", "memory.max", "memory.current", "memory.stat", "inactive_file"
 
 
 def count_workers(study: Study) -> int:
@@ -25,26 +31,37 @@ def count_workers(study: Study) -> int:
     wanted = cpu_count() if settings.n_jobs in (None, -1) else settings.n_jobs
     if settings.scheduler:
         return int(wanted)
-    if study.worker_bytes > available:
+    if (each := study.worker_bytes + PROCESS_BYTES) > available:
         factors = study.info.fixed | study.info.swept
         sizes = ", ".join(name for name in ("n", "p", "d1", "d2") if name in factors)
         raise ConfigError(
-            f"{sizes}: one replicate needs about {size_text(study.worker_bytes)} of memory, "
-            f"and {size_text(available)} is available"
+            f"{sizes}: one replicate needs about {size_text(each)} of "
+            f"memory, and {size_text(available)} is available"
         )
-    return int(max(1, min(wanted, available // (study.worker_bytes + PROCESS_BYTES))))
+    return int(max(1, min(wanted, available // each)))
 
 
 def available_bytes() -> int:
     """Free memory, within the limit of a container or a batch job."""
-    limits = [psutil.virtual_memory().available]
+    return min([psutil.virtual_memory().available, *cgroup_room(Path("/"))])
+
+
+def cgroup_room(root: Path) -> Iterator[int]:
+    """What each control group above this process has left. Idle file caches can be reclaimed."""
+    lines = []
     with contextlib.suppress(OSError):
-        group = Path("/proc/self/cgroup").read_text(encoding="utf-8").rpartition("::")[2].strip()
+        lines = (root / "proc/self/cgroup").read_text(encoding="utf-8").splitlines()
+    for line in lines:
+        _, controllers, group = line.split(":", 2)
+        if controllers and "memory" not in controllers.split(","):
+            continue
+        mount, *files, idle = CGROUP_V1 if controllers else CGROUP_V2
         for level in (Path(group), *Path(group).parents):
-            with contextlib.suppress(OSError, ValueError):
-                limit = Path(f"/sys/fs/cgroup{level}/memory.max").read_text(encoding="utf-8")
-                limits.append(int(limit))
-    return min(limits)
+            folder = root / f"{mount}{level}"
+            with contextlib.suppress(OSError, ValueError):  # absent, or "max"
+                limit, used, stat = ((folder / name).read_text(encoding="utf-8") for name in files)
+                caches = dict(each.split() for each in stat.splitlines())
+                yield max(int(limit) - int(used) + int(caches.get(idle, 0)), 0)
 
 
 def size_text(count: float) -> str:

@@ -1,72 +1,173 @@
 """A study's fits so far, stored or new. New ones reach the store within about a second."""
 
+import json
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from sim.inputs.record import changed
+from sim.inputs.sources import short_name
+from sim.inputs.versions import stamp, stamp_of
 from sim.run.store import SCHEMA, Store
-from sim.study import Row, Study
-
-if TYPE_CHECKING:
-    import pandas as pd
+from sim.study import Piece, Row, Study, Trial, digest
 
 SAVE_SECONDS = 1.0
 Counts = NDArray[np.int64]  # of replicates, for each trial
+Mask = NDArray[np.bool_]
+ABSENT, NUMBER, SHARE, FAILED = range(4)  # what a score can be
+
+
+class Fits(NamedTuple):
+    """Rows of the store, with their scores in the order of each trial's."""
+
+    trial: Counts
+    table: pa.Table
+    values: NDArray[np.float64]
+    states: NDArray[np.int8]
+
+    @property
+    def replicate(self) -> Counts:
+        return np.asarray(self.table["replicate"].to_numpy())
+
+    def take(self, rows: Counts) -> "Fits":
+        return Fits(self.trial[rows], self.table.take(rows), self.values[rows], self.states[rows])
 
 
 class Results:
     def __init__(self, study: Study, store: Store, warn: Callable[[str], None]) -> None:
-        self._study, self._store = study, store
-        trials = study.plan.trials
-        self._keys = np.array([trial.key for trial in trials])
-        self._codes = np.array([trial.code for trial in trials])
-        self._order = np.argsort(self._keys)
-        found = store.read(self._keys.tolist(), warn, repair=not study.settings.dry_run)
-        trial, replicate = self._places(found)
-        fresh = found["code"].to_numpy() == self._codes[trial]
+        self._store, self._trials, sources = store, study.plan.trials, study.plan.sources
+        self._keys = np.array([trial.key for trial in self._trials])
+        self._codes = np.array([trial.code for trial in self._trials])
+        lists: dict[tuple[int, ...], int] = {}
+        scores = (tuple(score.identity for score in trial.scores) for trial in self._trials)
+        self._list_of = np.array([lists.setdefault(each, len(lists)) for each in scores])
+        self._lists = list(lists)
+        self._stamps: dict[str, str | None] = {
+            short_name(module.file, sources.root): stamp_of(module.source)
+            for module in sources.modules.values()
+        }
+        self._checked: set[str | None] = set()
+        keys = [self._keys, np.array([_first_key(trial) for trial in self._trials])]
+        found = store.read(np.concatenate(keys).tolist(), warn, not study.settings.dry_run)
+        by_key = np.max([_index(own, found["key"]) for own in keys], axis=0)
+        self._earlier = by_key, found["replicate"].to_numpy()
+        trial = _index(self._codes, found["code"])
+        fresh = (trial >= 0) & _where(found["inputs"], self._is_current)
+        fits, scored = self._aligned(trial[fresh], found.filter(fresh))
+        scored &= _where(fits.table["scoring"], lambda text: self._is_current(_inputs_of(text)))
+        scored |= _where(fits.table["status"], lambda status: status == "diverged")
         # Two runs at once may both have made a fit. The first to store it counts.
-        first = np.unique((replicate * len(trials) + trial)[fresh], return_index=True)[1]
-        self._tables = [found.take(np.flatnonzero(fresh)[first])]
-        self._stale = trial[~fresh], replicate[~fresh]
+        numbers = fits.replicate * len(self._trials) + fits.trial
+        kept = np.flatnonzero(fits.table["kept"].to_numpy() & ~np.isin(numbers, numbers[scored]))
+        self._unscored = fits.take(kept[np.unique(numbers[kept], return_index=True)[1]])
+        self._unscored_numbers = np.unique(numbers[kept])
+        done = np.flatnonzero(scored)[np.unique(numbers[scored], return_index=True)[1]]
+        self._parts = [fits.take(done)]
         self._unsaved: list[Row] = []
         self._lock = threading.Lock()
         self._failure: Exception | None = None
 
-    def _places(self, table: pa.Table) -> tuple[Counts, Counts]:
-        position = np.searchsorted(self._keys[self._order], table["key"].to_numpy())
-        return self._order[position], table["replicate"].to_numpy()
+    def _is_current(self, inputs: str) -> bool:
+        return all(self._stamp(name) == old for name, old in json.loads(inputs).items())
 
-    def _within(self, counts: Counts) -> tuple[pa.Table, Counts, Counts]:
-        table = pa.concat_tables(self._tables)
-        trial, replicate = self._places(table)
-        keep = replicate < counts[trial]
-        return table if keep.all() else table.filter(keep), trial[keep], replicate[keep]
+    def _stamp(self, name: str) -> str | None:
+        if name not in self._stamps:
+            self._stamps[name] = stamp(name)
+        return self._stamps[name]
 
-    def missing(self, counts: Counts) -> NDArray[np.bool_]:
-        """For each replicate and trial, whether that fit is wanted and not yet made."""
+    def _aligned(self, trial: Counts, table: pa.Table) -> tuple[Fits, Mask]:
+        """Also says which rows have all the scores that their trials want."""
+        shape = len(trial), max(map(len, self._lists))
+        values, states = np.full(shape, np.nan), np.zeros(shape, np.int8)
+        complete = np.ones(len(trial), bool)
+        lists = table["values"].combine_chunks()
+        given = lists.values.to_numpy(zero_copy_only=False)
+        applies = lists.values.is_valid().to_numpy(zero_copy_only=False)
+        texts, kind = _distinct(table["scoring"])
+        groups = kind * len(self._lists) + self._list_of[trial]
+        order = np.argsort(groups, kind="stable")
+        for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)[: len(trial)]:
+            scoring = json.loads(texts[kind[rows[0]]] or '{"metrics": []}')
+            for place, metric in enumerate(self._lists[self._list_of[trial[rows[0]]]]):
+                if metric not in scoring["metrics"]:
+                    states[rows, place], complete[rows] = FAILED, False
+                    continue
+                at = lists.offsets.to_numpy()[rows] + scoring["metrics"].index(metric)
+                state = np.where(
+                    np.isfinite(given[at]), NUMBER + (metric in scoring["shares"]), FAILED
+                )
+                states[rows, place] = np.where(applies[at], state, ABSENT)
+                values[rows, place] = np.where(state == FAILED, np.nan, given[at])
+        return Fits(trial, table, values, states), complete
+
+    def fits(self, counts: Counts) -> Fits:
+        """Those among the wanted ones that are made, by trial and then by replicate."""
+        trial, tables, values, states = zip(*self._parts, strict=True)
+        table = pa.concat_tables(each.select([*Row._fields[1:8], "remark"]) for each in tables)
+        fits = Fits(np.concatenate(trial), table, np.concatenate(values), np.concatenate(states))
+        order = np.lexsort((fits.replicate, fits.trial))
+        return fits.take(order[(fits.replicate < counts[fits.trial])[order]])
+
+    def missing(self, counts: Counts) -> Mask:
+        """For each replicate and trial, whether that fit is wanted and not yet made and scored."""
         missing = np.arange(counts.max())[:, None] < counts
-        _, trial, replicate = self._within(counts)
-        missing[replicate, trial] = False
+        fits = self.fits(counts)
+        missing[fits.replicate, fits.trial] = False
         return missing
 
-    def count_stale(self, missing: NDArray[np.bool_]) -> int:
-        """How many of the missing fits are stored, but from other code."""
-        trial, replicate = self._stale
-        inside = replicate < len(missing)
-        stale = np.zeros_like(missing)
-        stale[replicate[inside], trial[inside]] = True
-        return int((stale & missing).sum())
+    def account(self, wanted: int, missing: Mask) -> str:
+        def among(trial: Counts, replicate: Counts) -> Mask:
+            marked, inside = np.zeros_like(missing), replicate < len(missing)
+            marked[replicate[inside], trial[inside]] = True
+            return marked & missing
+
+        unscored = among(self._unscored.trial, self._unscored.replicate)
+        count, again = int((missing & ~unscored).sum()), int(unscored.sum())
+        stale = int((among(*self._earlier) & ~unscored).sum())
+        text = f"{wanted:,} fits, {wanted - count:,} reused, {count:,} to compute"
+        text += (
+            f" ({stale:,} stored but stale: the code, its inputs or the metrics have changed)"
+            * (stale > 0)
+        )
+        return text + f"; {again:,} to score again" * (again > 0)
+
+    def with_estimates(self, piece: Piece) -> Piece:
+        """The piece, with the stored rows of those fits that only need scoring."""
+        numbers, stored = self._unscored_numbers, []
+        for trial in piece.trials if len(numbers) else ():
+            number = piece.replicate * len(self._trials) + trial
+            if (at := numbers.searchsorted(number)) < len(numbers) and numbers[at] == number:
+                (row,) = self._unscored.table.slice(at, 1).to_pylist()
+                if (estimates := self._store.estimates(row["shard"])) is not None:
+                    fit = Row(trial, *(row[name] for name in Row._fields[1:9]))
+                    stored.append(fit._replace(estimate=estimates[row["place"]].as_py()))
+        return piece._replace(stored=tuple(stored))
 
     def add(self, rows: list[Row]) -> None:
         with self._lock:
             self._unsaved += rows
+            for row in rows:
+                self._check(row.inputs, row.inputs)
+                if row.scoring not in self._checked:
+                    self._check(row.scoring, _inputs_of(row.scoring))
         if self._failure:
             raise self._failure
+
+    def _check(self, text: str | None, inputs: str) -> None:
+        """One report must not mix two versions of an input. A cluster's file may be absent here."""
+        if text not in self._checked:
+            for name, used in json.loads(inputs).items():
+                if self._stamp(name) is None:
+                    self._stamps[name] = used
+                if used is not None and self._stamp(name) != used:
+                    raise changed(name)
+            self._checked.add(text)
 
     @contextmanager
     def saving(self) -> Iterator[None]:
@@ -95,36 +196,32 @@ class Results:
         with self._lock:
             rows, self._unsaved = self._unsaved, []
         if rows:
-            trial, *columns = zip(*rows, strict=True)
-            arrays = [self._keys[list(trial)], self._codes[list(trial)], *map(list, columns)]
-            self._tables.append(pa.table(arrays, schema=SCHEMA))
-            self._store.append(self._tables[-1])
+            trial, *columns = map(list, zip(*rows, strict=True))
+            kept = [row.estimate is not None for row in rows]
+            table = pa.table([self._keys[trial], self._codes[trial], kept, *columns], schema=SCHEMA)
+            self._parts.append(self._aligned(np.array(trial), table.drop_columns("estimate"))[0])
+            self._store.append(table)
 
-    def columns(self, counts: Counts) -> dict[str, Any]:
-        """Arrays of the fits by trial and then replicate. Every wanted fit must have been made."""
-        table, trial, replicate = self._within(counts)
-        order = np.lexsort((replicate, trial))
-        table = table.drop_columns(["key", "code"]).take(order).combine_chunks()
-        values = np.full((len(order), len(self._study.plan.metrics)), np.nan)
-        lists = table["values"].combine_chunks()
-        scored = lists.is_valid().to_numpy(zero_copy_only=False)
-        values[scored] = lists.flatten().to_numpy().reshape(-1, values.shape[1])
-        metrics = {name: values[:, place] for name, place in self._study.metrics.items()}
-        return {"trial": trial[order], "table": table.drop_columns("values"), **metrics}
 
-    def frame(self, counts: Counts) -> "pd.DataFrame":
-        """One row per fit, as reports take them."""
-        import pandas as pd
+def _first_key(trial: Trial) -> int:
+    """The key under which a store of format 1 has this trial."""
+    metrics = digest(sorted({score.call.key for score in trial.scores}))
+    return digest(trial.cell.key, trial.method.key, trial.solver and vars(trial.solver), metrics)
 
-        study, columns = self._study, self.columns(counts)
-        trials = np.array([label.trial for label in study.labels])
-        starts, lengths = (counts.cumsum() - counts)[trials], counts[trials]
-        label = np.repeat(np.arange(len(trials)), lengths)
-        rows = np.arange(len(label)) + (starts - (lengths.cumsum() - lengths))[label]
-        names = pd.DataFrame([each.factors | {"method": each.method} for each in study.labels])
-        fits = columns["table"].take(rows).to_pandas()
-        metrics = pd.DataFrame({name: columns[name][rows] for name in study.metrics})
-        first = ["replicate", "status"]
-        last = ["gap", "n_iter", "seconds", "message"]
-        parts = [names.take(label).reset_index(drop=True), fits[first], metrics, fits[last]]
-        return pd.concat(parts, axis=1)
+
+def _index(known: Counts, column: pa.ChunkedArray) -> Counts:
+    return np.asarray(pc.index_in(column, pa.array(known)).fill_null(-1).to_numpy(), np.int64)
+
+
+def _distinct(column: pa.ChunkedArray) -> tuple[list[Any], Counts]:
+    encoded = column.combine_chunks().dictionary_encode(null_encoding="encode")
+    return encoded.dictionary.to_pylist(), encoded.indices.to_numpy().astype(np.int64)
+
+
+def _where(column: pa.ChunkedArray, holds: Callable[[Any], bool]) -> Mask:
+    values, places = _distinct(column)
+    return np.array([holds(value) for value in values], bool)[places]
+
+
+def _inputs_of(scoring: str | None) -> str:
+    return str(json.loads(scoring)["inputs"]) if scoring else "{}"

@@ -1,41 +1,42 @@
-"""Completes studies: reuses what is stored, computes the rest and writes the reports."""
+"""Completes studies: reuses what is stored and computes the rest."""
 
 import dataclasses
-import importlib
 import time
-from collections.abc import Sequence
+from collections.abc import Callable
 from pathlib import Path
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
-from numpy.typing import NDArray
 
 from sim.info import StudyInfo
-from sim.report.folder import check_destination
 from sim.run.chunks import Chunker
 from sim.run.display import Display, Failures
 from sim.run.pool import Pool
-from sim.run.precision import next_counts
-from sim.run.resources import count_workers, size_text
-from sim.run.results import Results
+from sim.run.precision import first_count, judge
+from sim.run.resources import size_text
+from sim.run.results import Counts, Mask, Results
 from sim.run.store import Store
 from sim.study import Piece, Row, Study
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from sim.report.api import Report
     from sim.run.cluster import Cluster
 
 OUTPUTS = Path("outputs")
 
 
 class Runner:
-    """Keeps its workers from one study to the next."""
+    """Keeps its workers from one study to the next. `meanwhile` is called while they start."""
 
-    def __init__(self, display: Display, needs_every_kernel: bool = False) -> None:
-        self.display, self._must_compile = display, needs_every_kernel
+    def __init__(
+        self,
+        display: Display,
+        needs_every_kernel: bool = False,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> None:
+        self.display, self._must_compile, self._meanwhile = display, needs_every_kernel, meanwhile
         self.store = Store(OUTPUTS / "store")
         self.pool = Pool(1)
         self._clusters: dict[str, Cluster] = {}
@@ -48,62 +49,50 @@ class Runner:
         for cluster in self._clusters.values():
             cluster.close()
 
-    def run(self, jobs: Sequence[tuple[Study, Path]]) -> list["Report"]:
-        """Refuses before any work if it must refuse any of the studies."""
-        workers = [count_workers(study) for study, _ in jobs]
-        for _, folder in jobs:
-            check_destination(folder)
-        self.store.check_writable()
-        finished = []
-        for (study, folder), count in zip(jobs, workers, strict=True):
-            self.pool.size = count
-            finished.append((*self.complete(study), folder))
-        if len(finished) > 2 and max(workers) > 1:
-            self.pool.size = max(workers)
-            return self.pool.map(_write_report, finished)
-        self.pool.close()
-        return [_write_report(*each) for each in finished]
-
     def complete(self, study: Study) -> tuple["pd.DataFrame", StudyInfo]:
-        settings, info = study.settings, study.info
         for notice in study.notices:
             self.display.warn(notice)
         results = Results(study, self.store, self.display.warn)
-        chunker, failures = Chunker(study.plan), Failures(study, self.display)
-        counts = np.full(len(study.plan.trials), settings.replicates)
-        total, missing = 0, results.missing(counts)
-        while True:
-            wanted, total = int(counts.sum()) - total, int(counts.sum())
-            self.display.say(f"{info.name}: {account(wanted, missing, results)}")
-            if missing.any():
-                self._compute(study, missing, results, chunker, failures)
-            if settings.target_mcse is None:
-                return results.frame(counts), info
-            more, short, cells = next_counts(study, results, counts)
-            if (more == counts).all():
-                break
-            counts, missing = more, results.missing(more)
-        note = (
-            f"Each cell got from {counts.min()} to {counts.max()} replicates, aiming at a relative "
-            f"standard error of {settings.target_mcse:g} in every method's MSE. {short} of {cells} "
-            f"cells stopped short of it, at max_replicates = {settings.max_replicates}."
+        chunker, failures = (
+            Chunker(study.plan, results.with_estimates),
+            Failures(study, self.display),
         )
-        (self.display.warn if short else self.display.say)(note)
-        return results.frame(counts), dataclasses.replace(info, notes=[note])
+
+        def reach(counts: Counts) -> tuple["pd.DataFrame", StudyInfo]:
+            if (missing := results.missing(counts)).any():
+                self._compute(study, missing, results, chunker, failures)
+            from sim.run.frame import tabulate
+
+            return tabulate(study, results.fits(counts), counts)
+
+        counts, total = np.full(len(study.plan.trials), first_count(study)), 0
+        while True:
+            account = results.account(int(counts.sum()) - total, missing := results.missing(counts))
+            self.display.say(f"{study.info.name}: {account}")
+            start = time.monotonic()
+            if study.awaited and not total:  # one replicate shows a misspelt name
+                reach(np.ones_like(counts))
+            fits, info = reach(counts)
+            if missing.any():
+                self.display.say(f"  computed in {duration_text(time.monotonic() - start)}")
+            verdict = judge(study, fits, info, counts) if study.settings.target_mcse else None
+            if verdict is None or (verdict.counts == counts).all():
+                break
+            counts, total = verdict.counts, int(counts.sum())
+        for note in info.notes:
+            self.display.warn(note)
+        if verdict:
+            (self.display.warn if verdict.short else self.display.say)(verdict.note)
+            info = dataclasses.replace(info, notes=[*info.notes, verdict.note])
+        return fits.reset_index(drop=True), info
 
     def _compute(
-        self,
-        study: Study,
-        missing: NDArray[np.bool_],
-        results: Results,
-        chunker: Chunker,
-        failures: Failures,
+        self, study: Study, missing: Mask, results: Results, chunker: Chunker, failures: Failures
     ) -> None:
         executor = self._executor(study)
-        start = time.monotonic()
         if executor is self.pool:
             self.pool.start(int(missing.any(axis=1).sum()))
-            importlib.import_module("sim.report.api")  # as slow as their start, so done meanwhile
+            self._meanwhile()
             if self._must_compile:
                 self.pool.compile_kernels()
                 self._must_compile = False
@@ -116,7 +105,6 @@ class Runner:
                 advance(len(rows))
 
             executor.run(study.plan, chunker.chunks(missing, executor.chunk_seconds), deliver)
-        self.display.say(f"  computed in {duration_text(time.monotonic() - start)}")
 
     def _executor(self, study: Study) -> "Pool | Cluster":
         if (address := study.settings.scheduler) is None:
@@ -133,30 +121,8 @@ class Runner:
         return self._clusters[address]
 
 
-def _write_report(*arguments: Any) -> "Report":
-    from sim.report.api import write_report
-
-    return write_report(*arguments)
-
-
-def account(wanted: int, missing: NDArray[np.bool_], results: Results) -> str:
-    count, stale = int(missing.sum()), results.count_stale(missing)
-    because = f" ({stale:,} stored but stale: the code has changed)" if stale else ""
-    return f"{wanted:,} fits, {wanted - count:,} reused, {count:,} to compute{because}"
-
-
 def duration_text(seconds: float) -> str:
     for unit, length in (("days", 86400), ("hours", 3600), ("minutes", 60)):
         if seconds >= 2 * length:
             return f"{seconds / length:.1f} {unit}"
     return f"{seconds:.1f} s"
-
-
-def update_index(folders: Sequence[Path]) -> Path | None:
-    """Rewrite outputs/index.html, unless every report went elsewhere."""
-    from sim.report.api import write_index
-
-    outputs = OUTPUTS.resolve()
-    if any(outputs in folder.resolve().parents for folder in folders):
-        return write_index(OUTPUTS)
-    return None

@@ -5,6 +5,7 @@ finished fits, and a user's method would be called twice for them.
 """
 
 import contextlib
+import multiprocessing
 import os
 import signal
 import sys
@@ -42,15 +43,20 @@ _starting = threading.Lock()
 
 @contextlib.contextmanager
 def _fit_to_spawn() -> Iterator[None]:
-    """Set the environment that a new process inherits, and hide the script that it would rerun."""
+    """Set what a new process inherits, and hide the script that it would rerun. All is restored."""
     with _starting:
         before = {name: os.environ.get(name) for name in ENVIRONMENT}
         os.environ.update(ENVIRONMENT)
         script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        # This may be a worker of joblib's or Dask's: a daemon, with a start method of theirs.
+        caller, method = multiprocessing.current_process(), multiprocessing.get_start_method(True)
+        was_daemon, caller.daemon = caller.daemon, False
+        multiprocessing.set_start_method(None, force=True)
         try:
             yield
         finally:
-            sys.modules["__main__"] = script
+            multiprocessing.set_start_method(method, force=True)
+            sys.modules["__main__"], caller.daemon = script, was_daemon
             for name, value in before.items():
                 if value is None:
                     del os.environ[name]
@@ -81,6 +87,15 @@ class Worker:
         self, plan: bytes, timeout: float | None, pieces: Sequence[Piece], deliver: Deliver
     ) -> None:
         """Deliver each piece as it finishes, with the seconds that it took."""
+        try:
+            self._run(plan, timeout, pieces, deliver)
+        except BaseException:
+            self._kill()  # or its unread answers would reach the next request
+            raise
+
+    def _run(
+        self, plan: bytes, timeout: float | None, pieces: Sequence[Piece], deliver: Deliver
+    ) -> None:
         todo, retried = deque(pieces), None
         if self._process and not self._process.is_alive():  # it died idle, by no fit's fault
             self._kill()
@@ -89,13 +104,20 @@ class Worker:
                 self._request("load", plan)
                 self._plan = plan
             watched, started = None, time.monotonic()  # the trial whose user's code is running
+            fitted: Row | None = None  # the row that is being scored
             try:
                 self._send("run", list(todo))
                 while (event := self._receive(None if watched is None else timeout))[0] != "return":
                     watched, started = event[1] if event[0] == "watch" else None, time.monotonic()
-                    if event[0] == "rows":
-                        deliver(todo.popleft(), [*map(Row._make, event[1])], event[2])
-                return
+                    if event[0] == "fitted":
+                        fitted = event[1]
+                    elif event[0] == "rows":
+                        fitted = None
+                        deliver(todo.popleft(), *event[1:])
+                if not event[1]:
+                    self._kill()
+                if not todo:
+                    return
             except Lost as loss:
                 if self._closed:
                     raise RunError("the run was stopped") from None
@@ -107,9 +129,11 @@ class Worker:
                 piece, seconds = todo.popleft(), time.monotonic() - started
                 failed = piece.trials if watched is None else (watched,)
                 if rest := tuple(trial for trial in piece.trials if trial not in failed):
-                    todo.appendleft(Piece(piece.replicate, rest))
+                    todo.appendleft(piece._replace(trials=rest))
                 status, message = loss.args
                 rows = [Row(t, piece.replicate, status, message, seconds=seconds) for t in failed]
+                if fitted and failed == (fitted.trial,):
+                    rows = [fitted._replace(remark=f"the metrics failed: {message}")]
                 deliver(piece, rows, seconds)
 
     def call(self, function: Callable[..., Any], *arguments: Any) -> Any:
@@ -155,7 +179,7 @@ class Worker:
             cause = f"signal {-code}, {signal.strsignal(-code)}" if code < 0 else f"status {code}"
             raise Lost("error", f"the worker crashed ({cause})") from None
         if event[0] == "raise":
-            raise RunError(f"a worker failed outside any fit: {event[1]}")
+            raise RunError(event[1])
         return event
 
     def _kill(self, grace: float = 0) -> int:
@@ -171,6 +195,9 @@ class Worker:
                     top = psutil.Process(process.pid)
                     for each in (top, *top.children(recursive=True)):
                         each.kill()
+            if sys.platform != "win32":  # orphans, which are still in its group
+                with contextlib.suppress(OSError):
+                    os.killpg(process.pid, signal.SIGKILL)
             self._lifeline.close()
             process.join()
             return int(process.exitcode or 0)

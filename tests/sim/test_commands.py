@@ -33,6 +33,9 @@ def test_run_replay_and_report(lab):
     (stored,) = fits.query("method != 'mine' and epsilon > 0 and replicate == 2")["squared_error"]
     assert np.sum((data["coef"] - data["truth"]) ** 2) == pytest.approx(stored, rel=1e-2)
 
+    assert lab.main(f"replay '{out}' method=mine epsilon=0 replicate=0 out=a.npz/b.npz") == 0
+    assert "not exported" in lab.out
+
     Path(out, "rmse.png").unlink()
     assert lab.main(f"report '{out}'") == 1
     assert Path(out, "rmse.png").exists()

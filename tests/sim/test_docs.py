@@ -38,7 +38,9 @@ def test_a_walk_through_runs_as_written(lab, shared_workers, page, statuses):
     assert found == statuses
 
 
-@pytest.mark.parametrize("page", ["paper.md", "sweeps.md", "config.md", "clusters.md"])
+@pytest.mark.parametrize(
+    "page", ["paper.md", "sweeps.md", "config.md", "clusters.md", "studies.md"]
+)
 def test_a_replicate_of_each_command_succeeds(lab, page):
     commands = [example for language, example in examples(lab, page) if language == "sh"]
     assert commands
@@ -46,7 +48,7 @@ def test_a_replicate_of_each_command_succeeds(lab, page):
         assert lab.main(f"{command} --cfg job") == 0, lab.err
         lab.write("printed.yaml", yaml.safe_dump(next(yaml.safe_load_all(lab.out))))
         lab.fits("replicates=1 scheduler=null", "printed.yaml")
-        assert not lab.err
+        assert [line for line in lab.err.splitlines() if "edge of its grid" not in line] == []
 
 
 def test_the_reference_has_every_key_with_its_default():

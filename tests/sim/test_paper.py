@@ -7,9 +7,9 @@ import pytest
 
 from benchmarks.paper import deviations
 from sim.config.files import shipped_studies
-from sim.replicate.data import Replicate
-from sim.replicate.fitting import Fitter
 from sim.report.api import summarise
+from sim.run.replicate.data import Replicate
+from sim.run.replicate.fitting import Fitter
 
 REFERENCE = pd.read_csv(Path(__file__).parents[1] / "data" / "paper-reference.csv")
 STUDIES = [name for name in shipped_studies() if name.startswith("paper/")]
@@ -44,7 +44,7 @@ def posed(lab, study, words):
     plan = lab.load(f"{words} solver=converged epsilon=0.1", study).plan
     fitter, trial = Fitter(plan), plan.trials[-1]
     data = Replicate(fitter.call, 0).data(trial.cell)
-    return data, *fitter.task(trial, 0, data)[1:]
+    return data, *fitter.pose(trial, trial.method, 0, data).task[1:]
 
 
 def test_sparse_tuning_follows_the_sizes(lab):

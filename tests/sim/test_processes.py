@@ -13,6 +13,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from sim.run.pool import Pool
+from sim.run.resources import CGROUP_V1, CGROUP_V2, cgroup_room
 
 # It waits, from its `free`th call on, for as long as the file `gate` exists.
 GATED = """
@@ -156,3 +157,66 @@ def test_a_script_without_a_main_guard_runs_once_and_keeps_its_environment(lab):
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)
     assert done.stdout.splitlines() == ["started", "{1.0} True"]
+
+
+def test_a_killed_workers_children_end_with_it(lab):
+    lab.write(
+        "mine.py",
+        """
+        import os, signal
+        from concurrent.futures import ProcessPoolExecutor
+
+        def fit(X, y):
+            with ProcessPoolExecutor(1) as pool:
+                open("pid", "w").write(str(pool.submit(os.getpid).result()))
+                os.kill(os.getpid(), signal.SIGKILL)
+        """,
+    )
+    fits = lab.fits(f"methods=[] {WORDS} replicates=1 epsilon=0")
+    assert "signal 9" in fits["message"][0]
+    pid = int(Path("pid").read_text())
+    wait_for(lambda: not psutil.pid_exists(pid) or not is_running(psutil.Process(pid)), 10)
+
+
+def test_a_worker_is_replaced_after_a_memory_error(lab):
+    lab.write(
+        "mine.py",
+        """
+        held = []
+        def fit(X, y):
+            held.append(1)
+            if len(held) > 5:
+                raise MemoryError
+            return X[0]
+        """,
+    )
+    statuses = lab.fits(f"methods=[] {WORDS} replicates=7")["status"]
+    assert 1 <= (statuses == "error").sum() <= 2
+
+
+@pytest.mark.parametrize("backend", ["loky", "multiprocessing"])
+def test_a_study_runs_inside_a_worker_of_joblibs(lab, backend):
+    lab.write(
+        "script.py",
+        f"""
+        import joblib, sim
+        def run():
+            return len(sim.run_study("tiny.yaml", "methods=[zero]", n_jobs=1, quiet=True).fits)
+        if __name__ == "__main__":
+            print(joblib.Parallel(2, backend="{backend}")([joblib.delayed(run)()]))
+        """,
+    )
+    done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True)
+    assert done.stdout.strip() == "[6]", done.stderr
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_the_memory_that_is_left_in_a_control_group(lab, version):
+    line, (mount, *files, idle) = {
+        1: ("4:cpu,memory:/job/step", CGROUP_V1),
+        2: ("0::/job/step", CGROUP_V2),
+    }[version]
+    lab.write("proc/self/cgroup", f"7:pids:/other\n{line}\n")
+    for name, content in zip(files, ["1000", "700", f"cache 5\n{idle} 100"], strict=True):
+        lab.write(f"{mount}/job/{name}", content)
+    assert list(cgroup_room(Path.cwd())) == [400]

@@ -7,9 +7,10 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from sim import RunError
-from sim.config import fingerprint
+from sim.inputs.versions import product
 from sim.run.store import Store
 
+DATA = Path(__file__).parents[1] / "data"
 MINE = "+methods.mine._target_=mine.fit"
 
 
@@ -82,12 +83,12 @@ def test_a_change_in_our_own_code_makes_all_fits_stale(lab, monkeypatch):
             return read(file, **options) + "# edited" * file.as_posix().endswith(name)
 
         monkeypatch.setattr(Path, "read_text", read_edited)
-        return fingerprint.product()
+        return product()
 
     original = edit("nothing")
     assert edit("sim/report/figures.py") == original
     assert original not in (edit("sim/laws/noise.py"), edit("solvers/__init__.py"))
-    with pytest.raises(RunError, match="not the one that began the run"):
+    with pytest.raises(RunError, match="not that of the run"):
         lab.fits()  # the workers hold the code without the edit
     assert "6 stored but stale" in lab.capsys.readouterr().out
 
@@ -127,7 +128,7 @@ def test_a_fit_that_two_runs_stored_counts_once(lab):
 
 
 def test_the_first_format_still_opens():
-    store = Store(Path(__file__).parents[1] / "data" / "store-v1")
+    store = Store(DATA / "store-v1")
     rows = store.read([11, 12], pytest.fail, repair=False).to_pylist()
     assert [(row["key"], row["replicate"], row["status"], row["values"]) for row in rows] == [
         (11, 0, "converged", [0.25]),
@@ -135,14 +136,30 @@ def test_the_first_format_still_opens():
     ]
 
 
-def test_target_mcse_gives_each_cell_the_replicates_that_it_needs(lab):
-    lab.write("mine.py", "def fit(X, y): return X[0] * 0 + (y[0] > 500) * X[0, 0]")
-    words = f"methods=[] {MINE} magnitude=1000 replicates=5 target_mcse=0.02"
-    lab.fits(f"{words} max_replicates=8")
-    assert "1 of 2 cells stopped short" in lab.err
-    fits = lab.fits(words)
-    errors = fits.groupby("epsilon")["squared_error"]
-    assert errors.size()[0] == 5 and 20 < errors.size()[0.1] < 400
-    assert (errors.sem() <= 0.02 * errors.mean()).all()
-    lab.fits(f"{words.replace('target_mcse=0.02', '')} replicates=500")
-    assert_same(lab.fits(words), fits)  # what else is stored makes no difference
+def test_a_store_of_the_first_format_is_told_apart_as_stale(lab):
+    shutil.copytree(DATA / "store-v1-tiny", "outputs/store")
+    before = shards()[0].read_bytes()
+    lab.fits()
+    assert "6 to compute (6 stored but stale" in lab.out and not lab.err
+    assert shards()[0].read_bytes() == before
+
+
+@pytest.mark.parametrize("error", [OSError(errno.ESTALE, "Stale file handle"), MemoryError()])
+def test_a_passing_read_error_sets_no_shard_aside(lab, monkeypatch, error):
+    lab.fits()
+    (shard,) = shards()
+
+    def fail(*arguments, **options):
+        raise error
+
+    def read_bytes(path, read=Path.read_bytes):
+        return fail() if path.suffix == ".parquet" else read(path)
+
+    with monkeypatch.context() as patch:
+        patch.setattr("pyarrow.OSFile", fail)
+        patch.setattr(Path, "read_bytes", read_bytes)
+        said = []
+        assert Store(Path("outputs/store")).read([1], said.append, repair=True).num_rows == 0
+    assert "cannot be read now" in said[0] and shards() == [shard]
+    lab.fits()
+    assert "6 reused" in lab.out

@@ -1,8 +1,8 @@
 import numpy as np
 
-from sim.replicate.calls import Caller
-from sim.replicate.data import Replicate
-from sim.replicate.streams import stream
+from sim.run.replicate.calls import Caller
+from sim.run.replicate.data import Replicate
+from sim.run.replicate.streams import stream
 
 
 def draw(lab, words, replicate=0, study="tiny.yaml"):

@@ -4,8 +4,8 @@ import pytest
 
 from sim.config.load import Loader
 from sim.config.overrides import parse
-from sim.replicate.pieces import Bench
 from sim.run.chunks import Chunker
+from sim.run.replicate.pieces import PieceRunner
 
 
 @pytest.fixture
@@ -30,14 +30,21 @@ def fits(load):
 
     def fits(study, words="", replicates=1):
         loaded = load(study, words)
-        bench = Bench(loaded.plan, lambda trial: None)
+        runner = PieceRunner(loaded.plan)
         missing = np.ones((replicates, len(loaded.plan.trials)), bool)
         pieces = (piece for group in Chunker(loaded.plan).pieces(missing) for piece in group)
-        rows = [row for piece in pieces for row in bench.run(piece)]
-        assert [row for row in rows if row.status not in ("converged", "ok") or row.message] == []
+        rows = [row for piece in pieces for row in runner.run(piece)]
+        assert [
+            row
+            for row in rows
+            if row.status not in ("converged", "ok") or row.message or row.remark
+        ] == []
         return pd.DataFrame(
             {"method": label.method, **label.factors}
-            | {name: row.values[place] for name, place in loaded.metrics.items()}
+            | {
+                name: row.values[place]
+                for name, place in zip(loaded.metrics, label.places, strict=True)
+            }
             for label in loaded.labels
             for row in rows
             if row.trial == label.trial

@@ -68,6 +68,8 @@ NOISES = {
     "rademacher": lambda rng, size, X: noise.rademacher(rng, size, 3),
     "skewed": lambda rng, size, X: noise.skewed(rng, size, 3, 0.2),
     "student_t": lambda rng, size, X: noise.student_t(rng, size, 3, 8),
+    "lognormal": lambda rng, size, X: noise.lognormal(rng, size, 3, 0.5),
+    "contaminated_normal": lambda rng, size, X: noise.contaminated_normal(rng, size, 3, 0.1, 3),
     "heteroscedastic": lambda rng, size, X: noise.heteroscedastic(rng, size, 3, X),
     "nonlinear": lambda rng, size, X: noise.nonlinear(rng, size, 3, X),
 }
@@ -180,3 +182,50 @@ def test_decompositions_have_their_rank_support_and_spikiness(rng):
         assert np.linalg.matrix_rank(low_rank) == 2
         assert np.abs(low_rank).max() == pytest.approx(bound)
         assert_array_equal(np.abs(sparse[sparse != 0]), [3] * 5)
+
+
+@pytest.mark.parametrize(
+    ("draw", "options", "law"),
+    [
+        (noise.student_t, {"df": 1}, stats.cauchy(scale=3)),
+        (noise.student_t, {"df": 3, "standardise": False}, stats.t(3, scale=3)),
+        (
+            noise.lognormal,
+            {"sdlog": 0.5, "standardise": False},
+            stats.lognorm(0.5, -3 * np.e**0.125, 3),
+        ),
+    ],
+)
+def test_unscaled_noises_are_sigma_times_their_law(rng, draw, options, law):
+    assert follows(draw(rng, (5000,), 3, **options), law)
+
+
+def test_contaminated_normal_noise_is_its_mixture(rng):
+    values = noise.contaminated_normal(rng, (5000,), 1, 0.2, 10, standardise=False)
+    mixture = stats.kstest(values, lambda x: 0.8 * stats.norm.cdf(x) + 0.2 * stats.norm.cdf(x / 10))
+    assert mixture.pvalue > 1e-3
+
+
+def test_blocks_are_consecutive_and_nested():
+    def changed(seed, count, **options):
+        return np.flatnonzero(
+            contamination.block(default_rng(seed), np.zeros(20), count, 1, **options)
+        )
+
+    for seed in range(50):
+        few, many = changed(seed, 3), changed(seed, 8)
+        assert np.ptp(few) == 2 and np.ptp(many) == 7 and set(few) < set(many)
+    assert_array_equal(changed(0, 3, position=1), [17, 18, 19])
+
+
+def test_leverage_points_and_cellwise_outliers_change_x(rng):
+    X, y = np.zeros((1000, 5)), np.zeros(1000)
+    moved, labels = contamination.leverage(rng, X, y, 100, 20, location=50, scale=2)
+    assert_array_equal(moved.any(axis=1), labels == 20)
+    assert follows(moved[labels == 20], stats.norm(50, 2)) and labels.sum() == 2000
+    cells, labels = contamination.cellwise(rng, X, y, 0.1, 7)
+    assert (cells == 7).sum() == 500 and not labels.any() and not X.any()
+
+
+def test_a_truth_of_given_values_is_padded_with_zeros():
+    assert_array_equal(truth.values(4, [3, 1.5]), [3, 1.5, 0, 0])

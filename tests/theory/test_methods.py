@@ -60,7 +60,7 @@ def test_methods_declare_what_they_are_told(load):
         ("sparse_eps", "noise=none", "use q=1"),
         ("unknown_sigma", "methods.wrong_sigma.sigma=0", "use q=1"),
         ("sparse_eps", "design=entries", "matrix"),
-        ("sparse_eps", "noise=student_t noise.df=2", "finite variance"),
+        ("sparse_eps", "noise=student_t noise.df=0", "above 0"),
         ("sparse_eps", "design=toeplitz design.rho=1", "rho"),
         ("sparse_eps", "methods.sorted_huber.bound=max_norm", "bound"),
         ("sparse_eps", "methods.sorted_huber.chi=2", "chi"),

@@ -30,6 +30,11 @@ def pair(low_rank, sparse):
         ("prediction_error", (1 + 64 + 4) / 4),
         ("support_precision", 1 / 3),
         ("support_recall", 1 / 2),
+        ("false_positive_rate", 1),
+        ("false_negative_rate", 1 / 2),
+        ("false_discovery_rate", 2 / 3),
+        ("estimated_sparsity", 3),
+        ("bias", -3 / 4),
         ("outlier_precision", 1),
         ("outlier_recall", 2 / 3),
         ("squared_error_low_rank", None),
@@ -68,3 +73,24 @@ def test_a_share_of_nothing_is_left_out():
     assert metrics.outlier_recall(ESTIMATE, replace(VECTOR, y=CLEAN)) is None
     assert metrics.relative_error(ESTIMATE, replace(VECTOR, truth=zero)) is None
     assert metrics.squared_error_scaled(ESTIMATE, replace(VECTOR, y_clean=VECTOR.mean)) is None
+
+
+@pytest.mark.parametrize(
+    ("among", "covered", "length", "rejected"),
+    [
+        ("all", 2 / 3, 2, 2 / 3),
+        ("support", 1 / 2, 2, 1),
+        (None, 1, 2, 0),
+        (0, True, 3, True),
+        (3, None, None, None),
+    ],
+)
+def test_intervals_are_judged_where_there_are_any(among, covered, length, rejected):
+    low, high = np.array([1.0, 1, -1, np.nan]), np.array([4.0, 2, 1, np.nan])
+    found = (
+        metrics.coverage(low, high, VECTOR, among),
+        metrics.interval_length(low, high, VECTOR, among),
+        metrics.rejection_rate(replace(ESTIMATE, low=low, high=high), VECTOR, among),
+    )
+    assert found == (covered, length, rejected)
+    assert isinstance(found[0], bool) == (among == 0)

@@ -9,6 +9,8 @@ import pytest
 from benchmarks.tuning import COMMON
 
 ROOT = Path(__file__).parents[2]
+OF_FEATURES = ["leverage", "cellwise"]  # these need a dense design
+SPECIAL = ["lad", "pcp"]  # for some kinds of truth only
 
 
 def shipped(group):
@@ -31,7 +33,7 @@ def test_a_replicate_of_each_study_is_certified(load, fits, study):
 
 
 def test_every_design_takes_every_noise_and_contamination(fits):
-    laws = [every("design"), every("noise"), every("contamination")]
+    laws = [every("design", ["file"]), every("noise"), every("contamination", OF_FEATURES)]
     words = f"{' '.join(laws)} n=60 d1=4 d2=3 rank=1 epsilon=0.1 methods.sorted_huber.q=1"
     table = fits("lowrank_eps", words)
     assert len(table) == np.prod([law.count(",") + 1 for law in laws])
@@ -40,11 +42,12 @@ def test_every_design_takes_every_noise_and_contamination(fits):
 @pytest.mark.parametrize("vector", [True, False])
 def test_every_method_and_metric_takes_every_truth(fits, vector):
     vectors = {"sparse", "sparse_random", "approx_sparse"}
-    truths = every("truth", {*shipped("truth")} - vectors if vector else vectors)
+    truths = every("truth", {*shipped("truth")} - vectors if vector else {*vectors, "values"})
     sizes = "p=9" if vector else "d1=4 d2=5 rank=1 design=[gaussian,entries,identity,multitask]"
-    words = f"{truths} {every('methods')} {every('metrics')} {sizes} n=60 sparsity=2 epsilon=0.1"
+    methods = every("methods", SPECIAL)
+    words = f"{truths} {methods} {every('metrics')} {sizes} n=60 sparsity=2 epsilon=0.1 n_test=20"
     table = fits("sparse_eps", words)
-    assert set(table.method) == set(shipped("methods"))
+    assert set(table.method) == set(shipped("methods")) - set(SPECIAL)
     assert table.query("method == 'zero'").relative_error.eq(1).all()
 
 

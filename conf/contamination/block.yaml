@@ -1,0 +1,2 @@
+_target_: sim.laws.contamination.block
+_label_: block of outliers

@@ -1,0 +1,2 @@
+_target_: sim.laws.contamination.cellwise
+_label_: cellwise outliers

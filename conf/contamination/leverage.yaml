@@ -1,0 +1,4 @@
+_target_: sim.laws.contamination.leverage
+_label_: leverage points
+location: 10
+scale: 1

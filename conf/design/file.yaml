@@ -1,0 +1,2 @@
+_target_: sim.laws.design.file
+_label_: from a file

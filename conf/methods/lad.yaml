@@ -1,0 +1,2 @@
+_target_: sim.methods.rivals.least_absolute_deviations
+_label_: least absolute deviations

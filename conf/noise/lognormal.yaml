@@ -1,0 +1,3 @@
+_target_: sim.laws.noise.lognormal
+_label_: log-normal
+sdlog: 1

@@ -1,0 +1,2 @@
+_target_: sim.laws.truth.values
+_label_: given values

@@ -1,0 +1,54 @@
+"""Refuses a setting that would change nothing."""
+
+from collections.abc import Collection, Sequence
+
+from sim.config.grid import Point
+from sim.config.scenarios import Scenario
+from sim.config.schema import LAWS, Settings
+from sim.errors import ConfigError, NoEffect
+
+OF_THE_TARGET = ("target_metric", "target_scale", "min_replicates", "max_replicates")
+
+
+def check_effect(keys: Sequence[str], used: Collection[str], scenarios: Sequence[Scenario]) -> None:
+    """`keys` are factors, laws and options that were set for the whole study."""
+    for key in keys:
+        is_factor = key in scenarios[0].factors
+        if (is_factor or "." in key) and key not in used:
+            raise NoEffect(key, "no law, method or solver of this study uses it")
+        if all(key in scenario.sets for scenario in scenarios):
+            raise NoEffect(key, "every scenario sets it")
+        if is_factor:
+            _refuse_pinned(key, key, [each for each in scenarios if key not in each.sets])
+
+
+def check_scenarios(scenarios: Sequence[Scenario], points: Sequence[Point]) -> None:
+    for scenario in scenarios:
+        own = (point for point in points if point.factors.get("scenario") == scenario.name)
+        used = {name for point in own for name in point.factors} if scenario.sets else set()
+        for key in scenario.sets:
+            where = f"scenarios.{scenario.name}.{key}"
+            if key not in used:
+                raise NoEffect(where, "no law, method or solver of this scenario uses it")
+            if key in scenario.factors:
+                _refuse_pinned(where, key, [scenario])
+
+
+def check_target(keys: Collection[str], settings: Settings) -> None:
+    if settings.target_mcse is None:
+        for key in OF_THE_TARGET:
+            if key in keys:
+                raise NoEffect(key, "target_mcse is not set")
+    elif not 2 <= settings.replicates <= settings.max_replicates:
+        raise ConfigError(
+            f"replicates: with target_mcse it is the minimum, which must be from 2 to "
+            f"max_replicates = {settings.max_replicates}, not {settings.replicates}"
+        )
+
+
+def _refuse_pinned(where: str, key: str, scenarios: Sequence[Scenario]) -> None:
+    for group in LAWS:
+        laws = [(law, each.factors[key]) for each in scenarios for law in each.laws[group]]
+        if all(repr(law.axes.get(key, asked)) != repr(asked) for law, asked in laws):
+            law = laws[0][0]
+            raise NoEffect(where, f"{law.key} sets it to {', '.join(map(str, law.axes[key]))}")

@@ -1,0 +1,222 @@
+"""Turns pieces of work into rows. Whatever goes wrong becomes the status of the fits it hit."""
+
+import json
+import math
+import warnings
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import solvers
+from sim.errors import RunError, explain
+from sim.estimate import Parameter
+from sim.run.replicate.data import Replicate
+from sim.run.replicate.fitting import Fitter, Posed
+from sim.run.replicate.packing import pack, packed_size, unpack
+from sim.run.replicate.returned import of_fit
+from sim.run.replicate.scoring import is_failure, score
+from sim.run.replicate.tuning import tune
+from sim.study import Piece, Plan, Row
+
+MAX_MESSAGE = 2000
+# Our own estimates are stored if they take no more bytes than this for each second of solving.
+KEPT_PER_SECOND = 1e6
+
+
+class PieceRunner:
+    """`watch` is told the trial before each call of a user's code, and None before our solvers.
+
+    `fitted` gets each row before a user's metric runs, which might end the process.
+    """
+
+    def __init__(
+        self,
+        plan: Plan,
+        watch: Callable[[int | None], None] = lambda trial: None,
+        fitted: Callable[[Row], None] = lambda row: None,
+    ) -> None:
+        self._trials, self._fitted = plan.trials, fitted
+        self._fitter = Fitter(plan)
+        self._call = self._fitter.call
+        self._call.watch = watch
+        self._replicate, self._design = Replicate(self._call, -1), 0
+        self._caught: list[warnings.WarningMessage] = []
+        self._warnings: dict[int, list[str]] = {}
+        self._rows: list[Row] = []
+        self.lacks_memory = False
+        # Imports happen here, before any clock starts.
+        for trial in plan.trials:
+            for call in (*trial.calls, *(each.call for each in trial.scores)):
+                self._call.function(call)
+
+    def run(self, piece: Piece) -> list[Row]:
+        design = self._trials[piece.trials[0]].cell.design_key
+        if (self._replicate.number, self._design) != (piece.replicate, design):
+            self._replicate, self._design = Replicate(self._call, piece.replicate), design
+        self._rows, self._warnings = [], {}
+        stored = {row.trial: row for row in piece.stored}
+        batches: dict[Any, dict[int, Posed]] = {}
+        with warnings.catch_warnings(record=True) as self._caught, np.errstate():
+            warnings.simplefilter("always")
+            for index in piece.trials:
+                if index in stored:
+                    self._attempt(self._rescore, index, stored[index])
+                elif posed := self._attempt(self._begin, index):
+                    batches.setdefault(posed.batch, {})[index] = posed
+            for batch in batches.values():
+                self._solve(batch)
+        return self._rows
+
+    def _attempt(self, step: Callable[..., Any], index: int, *arguments: Any) -> Any:
+        self._call.trial = index
+        try:
+            return step(index, *arguments)
+        except (Exception, SystemExit) as error:
+            self._fail(index, error)
+            return None
+        finally:
+            self._note_warnings([index])
+
+    def _fail(self, index: int, error: BaseException) -> None:
+        self._rows.append(self._row(index, "error", self._explain(error)))
+
+    def _explain(self, error: BaseException) -> str:
+        if isinstance(error, RunError):
+            raise error
+        self.lacks_memory |= isinstance(error, MemoryError)
+        return explain(error)
+
+    def _begin(self, index: int) -> Posed | None:
+        """Make the fit, or pose it for a batch."""
+        trial, number = self._trials[index], self._replicate.number
+        data = self._replicate.data(trial.cell)
+        fit: Parameter | solvers.Fit
+        if trial.tuning:
+            start = solvers.clock()
+            fit, chosen = tune(self._fitter, trial, self._replicate)
+            self._record(index, fit, solvers.clock() - start, True, chosen)
+        elif trial.solver is None:
+            fit, seconds = self._fitter.fit(trial, trial.method, number, data)
+            self._record(index, fit, seconds, True, {})
+        else:
+            return self._fitter.pose(trial, trial.method, number, data)
+        return None
+
+    def _solve(self, batch: dict[int, Posed]) -> None:
+        first = next(iter(batch))
+        solver = self._trials[first].solver
+        assert solver
+        start = solvers.clock()
+        try:
+            fits = self._fitter.solve(solver, list(batch.values()))
+        except Exception as error:
+            if len(batch) == 1:
+                self._fail(first, error)
+            else:  # find the task that is to blame
+                for index, posed in batch.items():
+                    self._solve({index: posed})
+            return
+        seconds = solvers.clock() - start
+        self._note_warnings(list(batch))
+        # All or none, so that solving again repeats this batch and its numbers.
+        keep = sum(map(packed_size, fits)) <= KEPT_PER_SECOND * seconds
+        for index, fit in zip(batch, fits, strict=True):
+            is_users = not self._trials[index].method.ours
+            self._attempt(self._record, index, fit, seconds / len(batch), keep or is_users, {})
+
+    def _record(
+        self,
+        index: int,
+        fit: Parameter | solvers.Fit,
+        seconds: float,
+        keep: bool,
+        chosen: dict[str, Any],
+    ) -> None:
+        trial = self._trials[index]
+        data = self._replicate.data(trial.cell)
+        if isinstance(fit, Parameter):
+            row, estimate = self._row(index, "ok", ""), fit
+        else:
+            row = self._row(index, fit.status, _problem(fit, self._fitter.plan.timeout))
+            gap = float(fit.gap) if math.isfinite(fit.gap) else None
+            row, estimate = row._replace(gap=gap, n_iter=int(fit.n_iter)), of_fit(fit, data)
+            if fit.status in ("timeout", "diverged"):
+                self._rows.append(row._replace(seconds=seconds))
+                return
+        if data.sizes.decomposition and (estimate.sparse is None or estimate.low_rank is None):
+            raise ValueError("the truth is a decomposition, so the estimate must be a pair (B, Γ)")
+        if chosen:
+            estimate = replace(estimate, own=estimate.own | chosen)
+        scalars = {k: v for k, v in estimate.own.items() if not isinstance(v, np.ndarray)}
+        row = row._replace(
+            seconds=seconds,
+            own=json.dumps(scalars) if scalars else None,
+            inputs=self._call.record.inputs(trial.calls),
+            estimate=pack(estimate) if keep else None,
+        )
+        self._score(row, estimate)
+
+    def _rescore(self, index: int, row: Row) -> None:
+        assert row.estimate
+        self._score(row._replace(estimate=None), unpack(row.estimate))
+
+    def _score(self, row: Row, estimate: Parameter) -> None:
+        trial = self._trials[row.trial]
+        if not all(metric.call.ours for metric in trial.scores):
+            self._fitted(row)
+        values: dict[int, float | bool | None] = {}
+        remarks = []
+        for metric in trial.scores:
+            try:
+                value = score(
+                    self._call, metric, trial.cell, self._replicate, estimate, row.seconds
+                )
+            except (Exception, SystemExit) as error:
+                remarks.append(f"the metric {metric.name} failed: {self._explain(error)}")
+                continue
+            values[metric.identity] = value
+            if is_failure(value):
+                remarks.append(f"the metric {metric.name} gave {value}")
+        self._note_warnings([row.trial])
+        scoring = {
+            "metrics": list(values),
+            "shares": [key for key, value in values.items() if isinstance(value, bool)],
+            "inputs": self._call.record.inputs(metric.call for metric in trial.scores),
+        }
+        self._rows.append(
+            row._replace(
+                scoring=json.dumps(scoring),
+                values=[None if value is None else float(value) for value in values.values()],
+                remark=_joined([*remarks, *self._warnings.pop(row.trial, [])]),
+            )
+        )
+
+    def _row(self, index: int, status: str, message: str) -> Row:
+        self._note_warnings([index])
+        message = _joined([message, *self._warnings.pop(index, [])])
+        return Row(index, self._replicate.number, status, message)
+
+    def _note_warnings(self, trials: Sequence[int]) -> None:
+        while self._caught:
+            warning = self._caught.pop(0)
+            for index in trials:
+                text = f"{warning.category.__name__}: {warning.message}"
+                self._warnings.setdefault(index, []).append(text)
+
+
+def _problem(fit: solvers.Fit, timeout: float | None) -> str:
+    if fit.status == "timeout":
+        return f"not finished within timeout={timeout:g} s a fit"
+    if fit.status == "diverged":
+        return "the fixed steps blew up; a smaller step_size may help"
+    if fit.status == "max_iter":
+        return f"the relative gap is still {fit.relative_gap:.2g} after {fit.n_iter} iterations"
+    return ""
+
+
+def _joined(texts: list[str]) -> str:
+    """Short enough to store, and valid Unicode."""
+    message = "; ".join(dict.fromkeys(filter(None, texts)))
+    return message[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
