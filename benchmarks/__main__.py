@@ -5,6 +5,7 @@ import sys
 
 for name in (
     "single_fits",
+    "paths",
     "whole_study",
     "two_workers",
     "overhead",

@@ -55,6 +55,11 @@ def divide(top: Array | float, bottom: Array, otherwise: float) -> Array:
     return result
 
 
+def repeated(row: Array, count: int) -> Array:
+    """Return a batch of one as `count` rows that share its memory."""
+    return np.ndarray((count, *row.shape[1:]), float, row, 0, (0, *row.strides[1:]))
+
+
 def lengths(rows: Array) -> Array:
     result: Array = np.sqrt(np.vecdot(rows, rows))
     return result

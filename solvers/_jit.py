@@ -11,9 +11,11 @@ from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# numba's cache misses a change in a callee from another file. Every kernel calls those of
-# terms/kernels.py at most, so its checksum goes into the name under which each is cached.
-_CALLEES = zlib.crc32((Path(__file__).parent / "terms" / "kernels.py").read_bytes())
+# numba's cache misses a change in a callee from another file. So the checksum of the files whose
+# kernels others call goes into the name under which each is cached.
+_CALLED = ["active_set", "barzilai_borwein", "float32", "quadratic_model", "screening"]
+_FILES = ["terms/kernels.py", *(f"algorithms/{name}.py" for name in _CALLED)]
+_CALLEES = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _FILES))
 _COMPILING = event.TimingListener()
 event.register("numba:compiler_lock", _COMPILING)
 

@@ -8,9 +8,10 @@ import numpy as np
 from solvers._arrays import Array, check_level, lengths
 from solvers._jit import clock
 from solvers.algorithms.warm_prox import WarmNuclearProx
-from solvers.core.batching import as_fit, batches, starting_point
+from solvers.core.batching import as_fit, as_problem, cold_batches, starting_point
 from solvers.core.duality import lower_bound
 from solvers.core.problem import Problem, Prox
+from solvers.core.tasks import checked
 from solvers.designs import as_design
 from solvers.fit import Fit
 from solvers.model import Task
@@ -37,12 +38,14 @@ def fixed_steps(
     check_level(outlier_step_size, "outlier_step_size")
     deadline = deadline_after(timeout)
     fits: dict[int, Fit] = {}
-    for places, problem in batches(as_design(X), tasks, intercept=False):
+    design, valid = checked(as_design(X), tasks)
+    for batch in cold_batches(design, valid):
+        problem = as_problem(design, batch, intercept=False)
         if problem.loss.q != 2:
             raise ValueError("fixed steps need a smooth loss: use q = 2")
         with np.errstate(all="ignore"):
             stepped = _step(problem, int(steps), step_size, outlier_step_size, deadline)
-        fits.update(zip(places, stepped, strict=True))
+        fits.update(zip([task.place for task in batch], stepped, strict=True))
     return [fits[place] for place in range(len(tasks))]
 
 
@@ -50,7 +53,7 @@ def _step(
     problem: Problem, steps: int, step_size: float, outlier_step_size: float, deadline: float
 ) -> list[Fit]:
     count, step_size = len(problem), step_size / problem.design.n_labels
-    origin = starting_point(problem, None)
+    origin = starting_point(problem, [])
     x, penalty = origin.x, origin.penalty
     theta, outlier_cost = np.zeros_like(problem.y), np.zeros(count)
     sizes, outlier_sizes = (
@@ -76,7 +79,9 @@ def _step(
     lower = [lower_bound(problem, k, (origin, k), v[k], g[k]).value for k in range(count)]
     bounded = objective <= DIVERGED * np.vecdot(problem.y, problem.y) / 2
     statuses = np.where(bounded, "fixed_steps" if taken == steps else "timeout", "diverged")
-    rows = zip(x, theta, objective, lower, statuses.tolist(), strict=True)
+    rows = zip(
+        x, theta, zip(lower, objective.tolist(), strict=True), statuses.tolist(), strict=True
+    )
     return [as_fit(problem, k, *row, taken) for k, row in enumerate(rows)]
 
 

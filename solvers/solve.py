@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from solvers._arrays import Array, check_level
+from solvers._arrays import Array, check_level, finite_square_sum
 from solvers._jit import clock
 from solvers.algorithms.plan import advance
-from solvers.core.batching import as_fit, batches, starting_point
+from solvers.core.batching import as_fit, as_problem, batches, starting_point
 from solvers.core.huge_outliers import OutlierShift, pull_in
 from solvers.core.problem import IterateRow, Problem, stacked
 from solvers.core.stopping import Progress
+from solvers.core.tasks import checked
 from solvers.designs import centred, unchecked_design
 from solvers.fit import Fit
 from solvers.model import Loss, Penalty, Task
@@ -66,6 +67,7 @@ def solve_many(
 ) -> list[Fit]:
     """Solve (y, loss, penalty) tasks that share a design, advancing them together.
 
+    Tasks that differ only in their penalty's level are solved as a path, in any order.
     `timeout` covers the whole call. Nothing warns, so read each fit's status.
     """
     return _solve_all(X, tasks, tol, max_iter, None, intercept, timeout)
@@ -91,27 +93,33 @@ def _solve_all(
     check_level(max_iter, "max_iter")
     deadline = deadline_after(timeout)
     design, means = centred(unchecked_design(X)) if intercept else (unchecked_design(X), None)
-    if isinstance(start, Fit):
-        start = _recentred(start, means, 1)
-    fits: dict[int, Fit] = {}
-    for places, problem in batches(design, tasks, intercept):
+    design, valid = checked(design, tasks)
+    fits: dict[int | None, Fit] = {}
+    if start is not None:
+        if not isinstance(start, Fit) or start.coef.shape != design.shape:
+            raise ValueError(f"start must be an earlier Fit with coef of shape {design.shape}")
+        finite_square_sum(start.coef, "start")
+        fits[None] = _recentred(start, means, 1)
+    for batch, earlier, is_path in batches(design, valid):
+        problem = as_problem(design, batch, intercept, is_path)
+        starts = [fits.get(place) for place in earlier]
         with np.errstate(all="ignore"):  # overflow only ever rejects a step or a bound
-            solved = _solve_batch(problem, tol, int(max_iter), start, deadline)
-        fits.update(zip(places, solved, strict=True))
-    return [_recentred(fits[place], means, -1) for place in range(len(tasks))]
+            solved = _solve_batch(problem, tol, int(max_iter), starts, deadline)
+        fits.update(zip([task.place for task in batch], solved, strict=True))
+    return [_recentred(fits[place], means, -1) for place in range(len(valid))]
 
 
 def _recentred(fit: Fit, means: Array | None, sign: int) -> Fit:
-    if means is None or fit.coef.shape != means.shape:
+    if means is None:
         return fit
     return replace(fit, intercept=fit.intercept + sign * float(np.vdot(means, fit.coef)))
 
 
 def _solve_batch(
-    problem: Problem, tol: float, max_iter: int, start: Fit | None, deadline: float
+    problem: Problem, tol: float, max_iter: int, starts: list[Fit | None], deadline: float
 ) -> list[Fit]:
     """Solve a batch, with huge outliers pulled in, in as many rounds as that takes."""
-    point = starting_point(problem, start)
+    point = starting_point(problem, starts)
     fits: dict[int, Fit] = {}
     pulls = {place: OutlierShift(value) for place, value in enumerate(point.objective.tolist())}
     while True:
@@ -126,7 +134,7 @@ def _solve_batch(
             (best, i), lower, stands = pulls[place].undo(problem, k, progress)
             status = "timeout" if progress.is_late() else "max_iter"
             status = "converged" if progress.done and stands else status
-            row = best.x[i], best.outliers[i], float(best.objective[i]), lower
+            row = best.x[i], best.outliers[i], (lower, float(best.objective[i]))
             fits[place] = as_fit(problem, k, *row, status, progress.n_iter)
             if stands or progress.is_spent():
                 del pulls[place]

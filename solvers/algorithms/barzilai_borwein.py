@@ -11,7 +11,6 @@ import numpy as np
 
 from solvers._arrays import Array
 from solvers._jit import compiled, vectorised
-from solvers.core.problem import Iterate
 from solvers.terms.kernels import mean_weights
 
 MEMORY = 8
@@ -50,23 +49,28 @@ class State(NamedTuple):
         self.numbers[:, -1] = 1.001 * (loss + self.numbers[:, CONTINUATION] * penalty)
 
 
-def starting_state(point: Iterate, g: Array, continuations: list[float], reach: float) -> State:
-    """`reach` is the step that suits least squares."""
-    rows = []
-    starts = zip(continuations, point.penalty.tolist(), point.objective.tolist(), strict=True)
-    for k, (continuation, penalty, objective) in enumerate(starts):
-        step = reach / _mean_curvature(point.u[k], point.gradient[k], point.outliers[k])
-        recent = [objective + (continuation - 1) * penalty] * MEMORY
-        rows.append([step, step, continuation, penalty, 0.0, 0.0, *recent])
-    numbers = np.array(rows)
-    z, steps = point.x + numbers[:, STEP, None] * g, numbers[:, STEP] * numbers[:, CONTINUATION]
-    vectors = np.zeros((len(g), 6, g.shape[1]))
-    vectors[:, X], vectors[:, G] = point.x, g
-    return State(vectors, numbers, z, steps, np.ones(len(g)))
+@compiled
+def starting_state(
+    x: Array, g: Array, steps: Array, continuations: Array, penalty: Array, objective: Array
+) -> tuple[Array, Array, Array, Array, Array]:
+    """Return the fields of a `State`."""
+    count, width = x.shape
+    vectors, numbers = np.zeros((count, 6, width)), np.zeros((count, RECENT + MEMORY))
+    z, prox_steps = np.empty((count, width)), np.empty(count)
+    for k in range(count):
+        own, prox_steps[k] = numbers[k], steps[k] * continuations[k]
+        own[STEP] = own[NATURAL] = steps[k]
+        own[CONTINUATION], own[PENALTY] = continuations[k], penalty[k]
+        for j in range(RECENT, own.size):
+            own[j] = objective[k] + (continuations[k] - 1) * penalty[k]
+        for i in range(width):
+            vectors[k, X, i], vectors[k, G, i] = x[k, i], g[k, i]
+            z[k, i] = x[k, i] + steps[k] * g[k, i]
+    return vectors, numbers, z, prox_steps, np.ones(count)
 
 
 @compiled
-def _mean_curvature(u: Array, v: Array, outliers: Array) -> float:
+def mean_curvature(u: Array, v: Array, outliers: Array) -> float:
     """Estimate the loss's mean curvature from the inliers, or from all labels if those are few."""
     everywhere, inliers = mean_weights(u, v, outliers)
     return max(inliers, everywhere / 4)
@@ -95,7 +99,7 @@ def advance(
     all_accepted, is_near = True, False
     for k in range(len(z)):
         own, past, x, g, target = numbers[k], vectors[k], new_x[k], new_g[k], z[k]
-        square = secant = miss = size = length = highest = 0.0
+        square = secant = miss = size = length = 0.0
         bend = cross = back = slope = old_slope = 0.0
         inverse = 1 / own[STEP]
         for i in range(x.size):
@@ -112,10 +116,11 @@ def advance(
             back += old_move * drop
             slope += move * r
             old_slope += old_move * r
+        highest = own[RECENT]
         for j in range(RECENT, own.size):
             highest = max(highest, own[j])
         value = loss[k] + own[CONTINUATION] * penalty[k]
-        accepted = value <= highest * (1 + 1e-14) - 1e-4 * square * inverse
+        accepted = value <= highest + 1e-14 * abs(highest) - 1e-4 * square * inverse
         longest = own[STEP] * ((LARGEST_GROWTH if square > 0 else 1.0) if accepted else 1 / 3)
         step = max(min(square / secant, longest) if secant > 0 else longest, 1e-280)
         is_far, residuals[k] = residuals[k] > 0.01, 1.0
@@ -124,7 +129,7 @@ def advance(
             for i in range(x.size):
                 target[i] = past[X, i] + step * past[G, i]
         else:
-            natural = reach / _mean_curvature(u[k], v[k], outliers[k]) if is_far else own[NATURAL]
+            natural = reach / mean_curvature(u[k], v[k], outliers[k]) if is_far else own[NATURAL]
             if natural < 0.9 * own[NATURAL]:  # the secant lags behind a loss that stiffens
                 step = min(step, natural)
             # While x still moves, a prox that is only searched for may be off as well.

@@ -4,7 +4,7 @@ import numpy as np
 
 from solvers._arrays import Array, Indices
 from solvers._jit import vectorised
-from solvers.algorithms.quasi_newton import Float32
+from solvers.algorithms.float32 import Float32
 from solvers.core.problem import Problem
 from solvers.designs import Explicit
 from solvers.terms.kernels import unsigned
@@ -35,8 +35,15 @@ class ColumnSet:
         self.capacity = column_capacity(problem)
         self._singles = np.empty((self.capacity + self.free, n), np.float32)
         self._gram = np.empty((0, 0), np.float32)  # of the first rows
-        self.singles, self.length = self._singles[: self.free], 0.0
+        self.singles, self.length = self._singles[: self.free], 1.0
+        if self.free:
+            self.singles[0], self.length = n**-0.5, problem.column_square**0.5
         self.places = np.arange(p, p + self.free)  # of each row's coefficient in x
+        most = min(self.capacity + self.free, n) if len(problem) > 1 else 0
+        self.cholesky = (
+            np.empty(most * (most + 1) // 2),
+            np.zeros(most + 1, np.intp),
+        )  # for `active_set`
         if self.design.is_dense:
             flat = values.ravel("K")
             flat.setflags(write=False)  # or numba would compile for both kinds
@@ -46,11 +53,11 @@ class ColumnSet:
 
     def add(self, new: Indices) -> None:
         known, values = len(self.places), self.design.values
-        if not self.length:
+        if not len(new):
+            return
+        if not known:
             column = self.design.columns(new[-1:])
             self.length = float(np.vdot(column, column)) ** 0.5 or 1.0
-            if self.free:
-                self.singles[0] = self.problem.constant / self.length
         self.places = np.concatenate([self.places, new])
         self.singles = self._singles[: len(self.places)]
         if self.design.is_dense:
@@ -58,13 +65,20 @@ class ColumnSet:
         else:
             (values[:, new].T / self.length).astype(np.float32).toarray(out=self.singles[known:])
 
-    def residual(self, x: Array) -> Array:
-        """Return y − Xx in double precision, for a batch of one that is zero outside the set."""
-        problem, support = self.problem, x[0, : self.design.size].nonzero()[0]
+    def residuals(self, y: Array, x: Array) -> Array:
+        """Return y − Xx in double precision, for an x that is zero outside the set."""
+        problem, support = self.problem, np.flatnonzero(x[:, : self.design.size].any(axis=0))
         if not self.design.is_dense or len(support) > self._few:
-            return problem.residual(x)
-        u = problem.y - x[0, -1] * problem.constant if self.free else problem.y.copy()
-        _subtract(*self._layout, support, x[0], u[0])
+            u = problem.apply(x)
+            return np.subtract(y, u, out=u)
+        if len(x) == 1:
+            u = y - x[:, -1:] * problem.constant if self.free else y.copy()
+            _subtract(*self._layout, support, x[0], u[0])
+            return u
+        u = x[:, support] @ self.design.columns(support).T
+        np.subtract(y, u, out=u)
+        if self.free:
+            u -= x[:, -1:] * problem.constant
         return u
 
     def gram(self) -> Float32:

@@ -67,12 +67,34 @@ def _splitting_steps(problem: Problem) -> int:
     return 200 + 2 * (active if problem.is_sparse_regression else problem.width)
 
 
-WORKING_SET = Stage(one_by_one(working_set), lambda _: 200)
-WORKING_SET_WHILE_SPARSE = Stage(one_by_one(working_set, until=_is_dense), lambda _: 200)
+def _alone(problem: Problem, fit: Progress, iterations: int) -> None:
+    working_set(problem, [fit], iterations)
+
+
+def level_by_level(problem: Problem, fits: list[Progress], iterations: int) -> None:
+    """Solve what is left of a path as single fits, each from the solution before it."""
+    for k, fit in enumerate(fits):
+        if not (fit.done or fit.is_spent()):
+            one = problem.take([k])
+            if k:
+                point, row = fits[k - 1].best
+                fit.offer(one.evaluate(*one.prox(point.row(row).x, np.zeros(1))), 0)
+            advance(one, [fit])
+
+
+WORKING_SET_ALONG_PATH = Stage(
+    working_set, lambda _: 200, lambda each, _: not each.loss.is_polyhedral
+)
+WORKING_SET = Stage(one_by_one(_alone), lambda _: 200)
+WORKING_SET_WHILE_SPARSE = Stage(one_by_one(_alone, until=_is_dense), lambda _: 200)
 WIDE_SET = Stage(one_by_one(wide_set), lambda _: 2000, has_wide_support)
 FEW_GRADIENT_STEPS = Stage(proximal_gradient, lambda _: 60)
 GRADIENT = Stage(proximal_gradient, _gradient_steps)
 NEWTON = Stage(one_by_one(semismooth_newton), lambda _: 3000, lambda each, _: suits_newton(each))
+# With SLOPE its Hessians are larger and it needs many more, so there it waits for a better start.
+NEWTON_FOR_L1 = NEWTON._replace(only_if=lambda each, _: each.weights[0, 0] == each.weights[0, -1])
+FEW_NEWTON_STEPS = NEWTON_FOR_L1._replace(iterations=lambda _: 60)
+FEW_SPLITTING_STEPS = Stage(douglas_rachford, lambda _: 40)
 # Where Newton's method stalls, a better start often helps.
 GENERAL = [
     Stage(douglas_rachford, _splitting_steps, NEWTON.only_if),
@@ -91,23 +113,26 @@ TOO_LARGE_TO_FACTORISE = [
 ]
 
 PLANS = {
-    "sparse regression": [*SPARSE, GRADIENT, *GENERAL],
+    "path": [WORKING_SET_ALONG_PATH, Stage(level_by_level)],
+    "sparse regression": [*SPARSE, GRADIENT, FEW_NEWTON_STEPS, *GENERAL],
     "batch on many columns": [
         *[WORKING_SET_WHILE_SPARSE, WIDE_SET, FEW_GRADIENT_STEPS],
-        *[*SPARSE, GRADIENT, *GENERAL],
+        *[*SPARSE, GRADIENT, FEW_NEWTON_STEPS, *GENERAL],
     ],
     "batch on a large design": [FEW_GRADIENT_STEPS, *SPARSE, GRADIENT, *GENERAL],
     "huge sparse regression": [*SPARSE, *TOO_LARGE_TO_FACTORISE],
     "huge design": TOO_LARGE_TO_FACTORISE,
     "one norm": [GRADIENT, *GENERAL],
     "nonsmooth loss": GENERAL,
-    "nonsmooth sparse regression": [Stage(douglas_rachford, lambda _: 40), NEWTON, *GENERAL],
+    "nonsmooth sparse regression": [FEW_SPLITTING_STEPS, NEWTON_FOR_L1, *GENERAL],
     "several terms": GENERAL,  # gradient steps move mass between two blocks only slowly
 }
 
 
 def classify(problem: Problem) -> str:
     design = problem.design
+    if problem.is_path and len(problem) > 1:
+        return "path"
     if design.can_factorise and problem.loss.is_polyhedral:
         return "nonsmooth sparse regression" if problem.is_sparse_regression else "nonsmooth loss"
     if not design.can_factorise and not problem.box:

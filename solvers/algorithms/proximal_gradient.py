@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from solvers._arrays import Array
-from solvers.algorithms.barzilai_borwein import State, advance, starting_state
+from solvers.algorithms.barzilai_borwein import State, advance, mean_curvature, starting_state
 from solvers.algorithms.warm_prox import WarmNuclearProx
 from solvers.core.problem import Iterate, Problem, stacked
 from solvers.core.stopping import GapSchedule, Progress
@@ -28,7 +28,9 @@ def proximal_gradient(problem: Problem, fits: list[Progress], iterations: int) -
     nuclear = WarmNuclearProx(problem.nuclear) if problem.nuclear else None
     g = products.adjoint(point.gradient)
     continuations = [_continuation(problem, k, row) for k, row in enumerate(g[:, problem.first])]
-    state = starting_state(point, g, continuations, reach)
+    curvatures = [*map(mean_curvature, point.u, point.gradient, point.outliers)]
+    first = reach / np.array(curvatures), np.array(continuations), point.penalty, point.objective
+    state = State(*starting_state(point.x, g, *first))
     schedule = GapSchedule(problem, fits, iterations)
     while True:
         x, penalty = problem.prox(state.z, state.steps, nuclear)

@@ -9,7 +9,7 @@ import numpy as np
 from solvers._arrays import Indices
 from solvers.algorithms.columns import column_capacity
 from solvers.algorithms.proximal_gradient import proximal_gradient
-from solvers.algorithms.quasi_newton import entering_columns
+from solvers.algorithms.screening import entering_columns
 from solvers.algorithms.working_set import widest_set
 from solvers.core.problem import Iterate, Problem, stacked
 from solvers.core.stopping import Progress

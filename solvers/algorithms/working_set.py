@@ -1,40 +1,41 @@
-"""A proximal quasi-Newton method on a growing set of columns, for sparse regression.
+"""Sparse regression on a growing set of columns, for one level or a whole path.
 
-The model's Hessian starts as the set's Gram matrix, which is exact for least squares, and BFGS
-updates bend it to a robust loss. The whole design is read only to grow the set and to certify.
+A round screens the columns for a stretch of levels, solves these one after another on the set, and
+certifies them all with one product by the whole design. A level that fails joins the next round.
 """
 
 import math
 
 import numpy as np
 
+from solvers._arrays import Array, Indices
 from solvers.algorithms.columns import ColumnSet
-from solvers.algorithms.quasi_newton import entering_columns, proximal_quasi_newton
-from solvers.core.problem import Problem, stacked
+from solvers.algorithms.quasi_newton import sweep
+from solvers.algorithms.screening import entering_columns
+from solvers.core.problem import Iterate, Problem, stacked
 from solvers.core.stopping import Progress
 
-LONGEST_DESCENT = 60
+LONGEST_DESCENT = 60  # iterations for one level in one round
 TALL = 6  # labels per column, from which uncorrelated columns are nearly orthogonal
 COARSE = 0.1  # the accuracy, relative to the penalty's level, while many columns are missing
+LONGEST_STRETCH = 4.0  # as a ratio of levels, over which single precision's errors stay small
+MARGIN = 0.3  # of the fall in level, by which a gradient may exceed its extrapolation
 
 
 def widest_set(problem: Problem) -> float:
     """Return how many columns are worth a Gram matrix. SLOPE may keep more than N."""
-    is_slope = problem.weights[0, 0] > problem.weights[0, -1]
-    return (
-        min(max(problem.design.n_labels, 400), 800)
-        if is_slope and problem.loss.q == 2
-        else math.inf
-    )
+    if problem.loss.q == 1 or problem.weights[0, 0] == problem.weights[0, -1]:
+        return math.inf
+    return min(max(problem.design.n_labels, 400), 800) * min(len(problem), 3)  # a path shares it
 
 
-def working_set(problem: Problem, progress: Progress, iterations: int) -> None:
-    """Advance a batch of one."""
-    weights, size, loss = problem.weights, problem.design.size, problem.loss
-    n = problem.design.n_labels
-    if weights[0, 0] == 0:
+def working_set(problem: Problem, fits: list[Progress], iterations: int) -> None:
+    """Advance one fit, or a path from its highest level."""
+    weights, size = problem.weights, problem.design.size
+    count = int(np.count_nonzero(weights[:, 0]))  # no level of zero
+    if not count or fits[0].is_spent():
         return
-    point, columns = stacked([progress.best]), ColumnSet(problem)
+    point, columns = stacked([fits[0].best]), ColumnSet(problem)
     g = problem.adjoint(point.gradient)
     # This product shows any NaN or infinity in X, unless a zero hid it.
     problem.design.is_checked |= bool(1e-100 < np.abs(g).max() < 1e100 and point.gradient.all())
@@ -42,44 +43,117 @@ def working_set(problem: Problem, progress: Progress, iterations: int) -> None:
     support = np.flatnonzero(point.x[0, :size])
     if len(support) > columns.capacity:
         return
-    if len(support):
-        columns.add(support)
-    left = min(iterations, progress.left)
-    fine, accuracy = progress.tol / 2, COARSE
+    columns.add(support)
+    left = np.array([min(iterations, fit.left) for fit in fits])
+    fine = np.full(len(fits), fits[0].tol / 2)
     widest = widest_set(problem)
+    # `point` and g hold a row for each of `levels`, and the rows `failed` are not yet certified.
+    levels, failed, reached, was_fine = np.zeros(1, np.intp), [0], 1, False
     while True:
-        chosen, active = columns.places[columns.free :], int(np.count_nonzero(point.x))
-        # A set of about √p columns costs as much to build as one pass over the design.
-        room = max(int(math.sqrt(size)) + 32, active, min(3 * active, n // TALL - len(chosen)))
+        chosen, room = columns.places[columns.free :], _room(problem, columns, point)
         room = min(room, columns.capacity - len(chosen))
-        new, violators = entering_columns(g[0, :size], weights[0], chosen, room)
-        stuck = left <= 0 or fine < 1e-13 or (not len(new) and (violators or not len(chosen)))
-        stuck |= len(chosen) + len(new) > widest
-        if stuck or (accuracy == fine and not violators):
-            if progress.record(problem, point, 0, point.gradient[0], g[0]) or stuck:
-                return
-            fine /= 10 if not len(new) else 1
-        if len(new):
-            columns.add(new)
-        places, hessian = columns.places, columns.gram().copy()
-        accuracy = COARSE if violators > room else fine
-        sub_weights = weights[0, : len(places) - columns.free]
-        x, penalty, used, progressing = proximal_quasi_newton(
-            columns.singles,
-            columns.length,
-            hessian,
-            point.x[0].take(places),
-            point.u,
-            g[0].take(places),
-            loss.norm.weights,
-            loss.q,
-            sub_weights,
-            columns.free,
-            accuracy * (sub_weights[-1] or sub_weights[0]),
-            min(left, LONGEST_DESCENT),
-        )
-        whole = np.zeros(g.shape)
-        whole[0, places] = x
-        point = problem.evaluate(whole, np.array([penalty]), columns.residual(whole))
-        g = problem.adjoint(point.gradient)
-        left = left - used if not progress.advance(used) and progressing else 0
+        new, missing = chosen[:0], 0
+        if failed:
+            pooled = _pooled(g[failed, :size], weights[levels[failed], 0])
+            new, missing = entering_columns(pooled, weights[levels[failed[-1]]], chosen, room)
+            if was_fine and not len(new):
+                fine[levels[failed]] /= 10
+        starts, fresh, last = failed, 0, len(levels) - 1
+        if reached < count and missing <= room:
+            chosen, ahead = np.concatenate([chosen, new]), weights[reached:count]
+            room = min(room, columns.capacity - len(chosen))
+            fresh, more, missing = _stretch(g[:, :size], weights[levels, 0], ahead, chosen, room)
+            starts, new = [*failed, last], np.concatenate([new, more])
+        elif reached < count and last not in failed:
+            failed.append(last)  # to stay at hand as the start of the next stretch
+        is_full = len(columns.places) - columns.free + len(new) > widest or (missing and not room)
+        levels = np.concatenate([levels[failed], np.arange(reached, reached + fresh)])
+        if not len(levels) or is_full or fine[levels].min() < 1e-13:
+            return
+        columns.add(new)
+        reached, was_fine = reached + fresh, missing <= room
+        accuracies = fine[levels] if was_fine else np.full(len(levels), COARSE)
+        part = problem if len(levels) == len(problem) else problem.take(levels.tolist())
+        budgets = np.minimum(left[levels], LONGEST_DESCENT)
+        point, used, progressing = _solve_on(columns, part, point, g, starts, accuracies, budgets)
+        g, failed = problem.adjoint(point.gradient), []
+        left[levels] -= used
+        for row, (k, steps) in enumerate(zip(levels.tolist(), used.tolist(), strict=True)):
+            is_spent = fits[k].advance(steps)
+            if not fits[k].record(part, point, row, point.gradient[row], g[row]):
+                if is_spent or left[k] <= 0 or not progressing[row]:
+                    count = min(count, k)  # lower levels would fare no better
+                else:
+                    failed.append(row)
+        if fits[0].is_late():
+            return
+
+
+def _room(problem: Problem, columns: ColumnSet, point: Iterate) -> int:
+    """Return how many columns may join in one round."""
+    active, tall = int(np.count_nonzero(point.x[-1])), problem.design.n_labels // TALL
+    # A set of about √p columns costs as much to build as one pass over the design.
+    least = int(math.sqrt(problem.design.size)) + 32
+    return max(least, active, min(3 * active, tall - len(columns.places)))
+
+
+def _pooled(g: Array, levels: Array) -> Array:
+    """Return each column's largest gradient relative to its level, on the scale of the last."""
+    pooled: Array = (
+        g[0] if len(g) == 1 else (np.abs(g) * (levels[-1] / levels)[:, None]).max(axis=0)
+    )
+    return pooled
+
+
+def _stretch(
+    g: Array, levels: Array, ahead: Array, chosen: Indices, room: int
+) -> tuple[int, Indices, int]:
+    """Return how many of the weights `ahead` to take on, the columns they need, and all they miss.
+
+    Gradients are piecewise linear in the level, so those of the last levels are extrapolated.
+    """
+    fall = levels[-2] - levels[-1] if len(levels) > 1 else 0.0
+    slope = (g[-1] - g[-2]) / fall if fall > 0 else 0.0
+    count = max(int(np.count_nonzero(LONGEST_STRETCH * ahead[:, 0] >= levels[-1])), 1)
+    while True:
+        drop = levels[-1] - ahead[count - 1, 0]
+        expected = (g[-1] + drop * slope) * (1 + MARGIN * drop / levels[-1])
+        new, missing = entering_columns(expected, ahead[count - 1], chosen, room)
+        if missing <= room or count == 1:
+            return count, new, missing
+        count = count * 3 // 4
+
+
+def _solve_on(
+    columns: ColumnSet,
+    problem: Problem,
+    point: Iterate,
+    g: Array,
+    starts: list[int],
+    accuracies: Array,
+    budgets: Indices,
+) -> tuple[Iterate, Indices, list[bool]]:
+    places = columns.places
+    weights = np.ascontiguousarray(problem.weights[:, : max(len(places) - columns.free, 1)])
+    found, penalties, used, progressing = sweep(
+        columns.singles,
+        columns.length,
+        columns.gram(),
+        point.x[starts].take(places, axis=1),
+        point.u[starts],
+        g[starts].take(places, axis=1),
+        problem.loss.norm.weights[:1],
+        problem.loss.q,
+        weights,
+        columns.free,
+        accuracies * np.where(weights[:, -1] > 0, weights[:, -1], weights[:, 0]),
+        budgets,
+        *columns.cholesky,
+    )
+    x = np.zeros((len(problem), problem.width))
+    x[:, places] = found
+    return (
+        problem.evaluate(x, penalties, columns.residuals(problem.y, x)),
+        used,
+        progressing.tolist(),
+    )

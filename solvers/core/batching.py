@@ -1,73 +1,139 @@
-"""From users' (y, loss, penalty) tasks to batched problems, and from their rows back to fits."""
+"""From checked tasks to batched problems, and from their rows back to fits."""
 
 import math
-from collections.abc import Iterator, Sequence
-from typing import get_args
+from collections.abc import Hashable, Iterator, Sequence
 
 import numpy as np
 
-from solvers._arrays import Array, finite_square_sum, real_array
+from solvers._arrays import Array, repeated
 from solvers.core.problem import Iterate, Problem
-from solvers.designs import Design, MultiTask
+from solvers.core.tasks import CheckedTask, paths
+from solvers.designs import Design, Explicit
 from solvers.fit import Fit
-from solvers.model import (
-    L1,
-    AbsoluteDeviation,
-    Huber,
-    LeastSquares,
-    Loss,
-    LowRankPlusSparse,
-    Nuclear,
-    Penalty,
-    Slope,
-    SortedHuber,
-    Task,
-    sorted_weights,
-)
+from solvers.model import L1, AbsoluteDeviation, LeastSquares, Loss, Slope, sorted_weights
 from solvers.terms import Box, NuclearNorm, SortedL1, SortedLoss
 
 # Numbers per array of a batch: enough to share the overhead, few enough to stay in cache.
 LARGEST_BATCH = 2**17
+SMALLEST_WAVE = 2**14  # below which the overhead outweighs a warm start
+LARGEST_PATH = 2**21  # numbers per array of a path that a working set follows in one go
+# Levels from which a working set's path beats a batch, and a batch of many paths on few columns.
+SHORTEST_PATH, SHORTEST_AMONG_MANY = 4, 20
 LARGEST_LEVEL = 1e306  # finite still when multiplied by its weights
 
+# Tasks, for each the place of an earlier one to start from, and whether they are one path.
+Batch = tuple[list[CheckedTask], list[int | None], bool]
 
-def batches(
-    design: Design, tasks: Sequence[Task], intercept: bool
-) -> Iterator[tuple[list[int], Problem]]:
-    """Check every task, then yield batches of like problems with their places among the tasks."""
-    labels = [real_array(y, "y") for y, _, _ in tasks]
-    if isinstance(design, MultiTask) and design.n_tasks is None and labels and labels[0].ndim == 2:
-        design = MultiTask(design.X, labels[0].shape[1])
-    groups: dict[tuple[int, ...], list[int]] = {}
-    for place, (y, (_, loss, penalty)) in enumerate(zip(labels, tasks, strict=True)):
-        _check(design, y, loss, penalty)
-        nuclear, sparse = _parts(penalty)
-        boxed = nuclear is not None and nuclear.max_norm is not None
-        kind = loss.q, isinstance(loss, AbsoluteDeviation), nuclear is None, boxed, sparse is None
-        groups.setdefault(kind, []).append(place)
+
+def batches(design: Design, tasks: list[CheckedTask]) -> Iterator[Batch]:
+    """Yield batches of like tasks, in an order that lets each level start from a higher one."""
+    numbers, kinds = design.n_labels + design.size, dict[Hashable, list[list[CheckedTask]]]()
+    found = paths(tasks)
+    shortest = SHORTEST_PATH if len(found) < 3 or design.size > 1000 else SHORTEST_AMONG_MANY
+    for path in found:
+        if len(path) >= shortest and isinstance(design, Explicit) and not path[0].nuclear:
+            length = max(LARGEST_PATH // numbers, 16)
+            for i in range(0, len(path), length):
+                piece = path[i : i + length]
+                yield piece, [path[i - 1].place if i else None] * len(piece), True
+        else:
+            kinds.setdefault(path[0].kind, []).append(path)
+    for alike in kinds.values():
+        # A wave takes the next levels of every path.
+        length = -(-SMALLEST_WAVE // (numbers * len(alike)))
+        for i in range(0, max(map(len, alike)), length):
+            wave = [
+                (task, path[i - 1].place if i else None)
+                for path in alike
+                for task in path[i : i + length]
+            ]
+            for part in _pieces(design, len(wave)):
+                yield [task for task, _ in wave[part]], [place for _, place in wave[part]], False
+
+
+def cold_batches(design: Design, tasks: list[CheckedTask]) -> Iterator[list[CheckedTask]]:
+    """Yield batches of like tasks, for a method that takes no start."""
+    kinds: dict[Hashable, list[CheckedTask]] = {}
+    for task in tasks:
+        kinds.setdefault(task.kind, []).append(task)
+    for alike in kinds.values():
+        yield from (alike[piece] for piece in _pieces(design, len(alike)))
+
+
+def _pieces(design: Design, count: int) -> list[slice]:
     most = max(LARGEST_BATCH // (design.n_labels + design.size), 1)
     # Beside a large design more fits take little room, and share each pass over it.
     most = max(most, min(64, design.size // 32, design.n_labels // 32, 64 * most))
-    for group in groups.values():
-        pieces = -(-len(group) // most)
-        for places in (group[i::pieces] for i in range(pieces)):
-            chosen = [(labels[i], *tasks[i][1:]) for i in places]
-            yield places, _problem(design, chosen, intercept)
+    pieces = -(-count // most)
+    return [slice(i, None, pieces) for i in range(pieces)]
 
 
-def starting_point(problem: Problem, start: Fit | None) -> Iterate:
-    x = np.zeros((len(problem), problem.width))
-    if start is None:
-        return problem.evaluate(x, np.zeros(len(x)), problem.y)
-    if not isinstance(start, Fit) or start.coef.shape != problem.design.shape:
-        raise ValueError(f"start must be an earlier Fit with coef of shape {problem.design.shape}")
-    finite_square_sum(start.coef, "start")
-    x[:, problem.first] = start.coef.ravel()
-    if problem.blocks == 2 and start.low_rank is not None and start.sparse is not None:
-        x[:, problem.first], x[:, problem.last] = start.low_rank.ravel(), start.sparse.ravel()
-    if problem.intercept:
-        x[:, -1] = (start.intercept - problem.offsets) / problem.constant
-    return problem.evaluate(*problem.prox(x, np.zeros(len(x))))
+def as_problem(
+    design: Design, tasks: list[CheckedTask], intercept: bool, is_path: bool = False
+) -> Problem:
+    n, q = design.n_labels, int(tasks[0].loss.q)
+    distinct = tasks[:1] if is_path else tasks
+    labels = np.array([task.y.ravel() for task in distinct])
+    offsets = np.median(labels, axis=1) if intercept else np.zeros(len(labels))
+    labels -= offsets[:, None]
+    weights = _weights([task.loss for task in distinct], n, n ** ((q - 1) / 2))
+    if is_path:
+        labels, offsets = repeated(labels, len(tasks)), repeated(offsets, len(tasks))
+        weights = weights.repeat(len(tasks), axis=0)
+    scale, nuclear, box, sparse = n ** (q / 2), None, None, None
+    if nuclears := [task.nuclear for task in tasks if task.nuclear]:
+        levels = np.array([min(float(each.lam) * scale, LARGEST_LEVEL) for each in nuclears])
+        caps = [np.inf if each.op_norm is None else each.op_norm for each in nuclears]
+        nuclear = NuclearNorm(design.shape, levels, np.array(caps, float))
+        if nuclears[0].max_norm is not None:
+            box = Box(np.array([each.max_norm for each in nuclears], float))
+    if sparses := [task.sparse for task in tasks if task.sparse]:
+        sparse = SortedL1(_weights(sparses, design.size, scale))
+    loss = SortedLoss(SortedL1(weights), q, n)
+    return Problem(design, labels, loss, nuclear, box, sparse, intercept, offsets, is_path)
+
+
+def _weights(parts: Sequence[Loss | L1 | Slope], size: int, scale: float) -> Array:
+    """Return a row of weights for each part, times its level. Flat ones need only a column."""
+    levels = np.array([_level(part, size, scale) for part in parts])[:, None]
+    if not any(hasattr(part, "weights") for part in parts):
+        return levels
+    given = [getattr(part, "weights", 1.0) for part in parts]
+    default = sorted_weights(size) if any(each is None for each in given) else 1.0
+    weights = np.empty((len(parts), size))
+    for row, each, level in zip(weights, given, levels, strict=True):
+        np.multiply(default if each is None else each, level, row)
+    return weights
+
+
+def _level(part: Loss | L1 | Slope, size: int, scale: float) -> float:
+    if isinstance(part, L1 | Slope):
+        return min(float(part.lam) * scale, LARGEST_LEVEL)
+    if isinstance(part, LeastSquares):
+        return math.inf
+    if isinstance(part, AbsoluteDeviation):  # Huber with q = 1 and tau = 1/√N
+        return 1 / math.sqrt(size)
+    return min(float(part.tau) * scale, LARGEST_LEVEL)
+
+
+def starting_point(problem: Problem, starts: Sequence[Fit | None]) -> Iterate:
+    if problem.is_path and len(problem) > 1 and not starts[0]:
+        return Iterate._make(
+            repeated(a, len(problem)) for a in starting_point(problem.take([0]), [])
+        )
+    x, none = np.zeros((len(problem), problem.width)), np.zeros(len(problem))
+    if not any(starts):
+        return problem.evaluate(x, none, problem.y)
+    for row, start, offset in zip(x, starts, problem.offsets, strict=True):
+        if not start:
+            continue
+        if problem.blocks == 2 and start.low_rank is not None and start.sparse is not None:
+            row[problem.first], row[problem.last] = start.low_rank.ravel(), start.sparse.ravel()
+        else:
+            row[problem.first] = start.coef.ravel()
+        if problem.intercept:
+            row[-1] = (start.intercept - offset) / problem.constant
+    return problem.evaluate(*problem.prox(x, none))
 
 
 def as_fit(
@@ -75,95 +141,24 @@ def as_fit(
     k: int,
     x: Array,
     theta: Array,
-    objective: float,
-    lower: float,
+    bounds: tuple[float, float],
     status: str,
     n: int,
 ) -> Fit:
-    """Package row k of a batch."""
-    shape, scale = problem.design.shape, problem.design.n_labels ** (problem.loss.q / 2)
-    objective, lower = objective / scale, lower / scale
-    first, last = x[problem.first].reshape(shape), x[problem.last].reshape(shape)
-    both = problem.blocks == 2
+    """Package row k of a batch, whose optimum lies between the `bounds`."""
+    design, both = problem.design, problem.blocks == 2
+    scale = design.n_labels ** (problem.loss.q / 2)
+    lower, objective = bounds[0] / scale, bounds[1] / scale
+    first = x[problem.first].reshape(design.shape) + 0.0
+    last = x[problem.last].reshape(design.shape) + 0.0 if both else None
     return Fit(
-        coef=first + last if both else first + 0.0,
-        outliers=theta.reshape(problem.design.label_shape) + 0.0,
-        objective=float(objective),
-        gap=max(float(objective - lower), 0.0) if math.isfinite(objective) else math.inf,
-        status=status,
-        n_iter=int(n),
-        intercept=float(problem.offsets[k] + x[-1] * problem.constant)
-        if problem.intercept
-        else 0.0,
-        low_rank=first + 0.0 if both else None,
-        sparse=last + 0.0 if both else None,
+        first if last is None else first + last,
+        theta.reshape(design.label_shape) + 0.0,
+        objective,
+        max(objective - lower, 0.0) if math.isfinite(objective) else math.inf,
+        status,
+        n,
+        float(problem.offsets[k] + x[-1] * problem.constant) if problem.intercept else 0.0,
+        first if both else None,
+        last,
     )
-
-
-def _check(design: Design, y: Array, loss: Loss, penalty: Penalty) -> None:
-    if y.shape != design.label_shape:
-        raise ValueError(f"y has shape {y.shape}, but the design needs {design.label_shape}")
-    finite_square_sum(y, "y")
-    if not isinstance(loss, Loss):
-        raise ValueError(f"loss must be one of {_names(Loss)}, not {loss!r}")
-    if not isinstance(penalty, Penalty):
-        raise ValueError(f"penalty must be one of {_names(Penalty)}, not {penalty!r}")
-    nuclear, sparse = _parts(penalty)
-    if nuclear and len(design.shape) != 2:
-        raise ValueError(f"Nuclear needs a matrix parameter, but the design's is {design.shape}")
-    for part, size, unit in ((loss, y.size, "labels"), (sparse, design.size, "coefficients")):
-        weights = getattr(part, "weights", None)
-        if weights is not None and len(weights) != size:
-            raise ValueError(f"{type(part).__name__} has {len(weights)} weights for {size} {unit}")
-
-
-def _names(union: object) -> str:
-    return ", ".join(kind.__name__ for kind in get_args(union))
-
-
-def _parts(penalty: Penalty) -> tuple[Nuclear | None, L1 | Slope | None]:
-    if isinstance(penalty, LowRankPlusSparse):
-        return penalty.nuclear, penalty.sparse
-    return (penalty, None) if isinstance(penalty, Nuclear) else (None, penalty)
-
-
-def _problem(design: Design, tasks: list[Task], intercept: bool) -> Problem:
-    labels, losses = np.array([y.ravel() for y, _, _ in tasks]), [loss for _, loss, _ in tasks]
-    n, q = design.n_labels, int(losses[0].q)
-    loss = SortedLoss(_norm(losses, n, n ** ((q - 1) / 2)), q, n)
-    scale = n ** (q / 2)
-    parts = [_parts(penalty) for _, _, penalty in tasks]
-    nuclears, sparses = [n for n, _ in parts if n], [s for _, s in parts if s]
-    nuclear = box = None
-    if nuclears:
-        levels = np.array([_scaled(n.lam, scale) for n in nuclears])
-        caps = np.array([np.inf if n.op_norm is None else n.op_norm for n in nuclears], float)
-        nuclear = NuclearNorm(design.shape, levels, caps)
-        if nuclears[0].max_norm is not None:
-            box = Box(np.array([n.max_norm for n in nuclears], float))
-    sparse = _norm(sparses, design.size, scale) if sparses else None
-    offsets = np.median(labels, axis=1) if intercept else np.zeros(len(labels))
-    labels -= offsets[:, None]
-    return Problem(design, labels, loss, nuclear, box, sparse, intercept, offsets)
-
-
-def _norm(parts: Sequence[Loss | L1 | Slope], size: int, scale: float) -> SortedL1:
-    is_sorted = any(isinstance(part, SortedHuber | Slope) for part in parts)
-    weights = np.empty((len(parts), size if is_sorted else 1))
-    for row, part in zip(weights, parts, strict=True):
-        if isinstance(part, LeastSquares):
-            row[:] = np.inf
-            continue
-        if isinstance(part, AbsoluteDeviation):  # Huber with q = 1 and tau = 1/√N
-            row[:] = size**-0.5
-            continue
-        level = _scaled(part.tau if isinstance(part, Huber | SortedHuber) else part.lam, scale)
-        if isinstance(part, SortedHuber | Slope):
-            np.multiply(sorted_weights(size) if part.weights is None else part.weights, level, row)
-        else:
-            row[:] = level
-    return SortedL1(weights)
-
-
-def _scaled(level: float, scale: float) -> float:
-    return min(float(level) * scale, LARGEST_LEVEL)

@@ -31,6 +31,8 @@ class OutlierShift:
 
     def labels(self, problem: Problem, k: int, point: Iterate, row: int) -> Array | None:
         """Return fit k's labels pulled in, if that brings its objective far below the bar."""
+        if problem.loss.is_quadratic:
+            return None
         self.shift, objective = None, float(point.objective[row])
         if not (objective > 0 and HUGE * point.penalty[row] < self.bar):
             return None
@@ -70,7 +72,8 @@ def pull_in(problem: Problem, point: Iterate, pulls: list[OutlierShift]) -> tupl
     if all(labels is None for labels in found):
         return problem, point
     rows = [old if new is None else new for old, new in zip(problem.y, found, strict=True)]
-    pulled = replace(problem, y=np.array(rows))
+    y = np.array(rows)
+    pulled = replace(problem, y=y, is_path=problem.is_path and bool((y == y[0]).all()))
     return pulled, pulled.evaluate(point.x, point.penalty)
 
 

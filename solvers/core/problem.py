@@ -56,6 +56,7 @@ class Problem:
     sparse: Norm | None
     intercept: bool
     offsets: Array  # taken off the labels for the intercept, so that their level swamps no digits
+    is_path: bool = False  # whether the fits differ only in their levels, which fall
 
     def __post_init__(self) -> None:
         size = self.design.size
@@ -84,7 +85,7 @@ class Problem:
         rows = np.array(which)
         return replace(
             self,
-            y=self.y[rows],
+            y=self.y[: len(rows)] if self.is_path else self.y[rows],
             offsets=self.offsets[rows],
             loss=self.loss.take(rows),
             nuclear=self.nuclear and self.nuclear.take(rows),

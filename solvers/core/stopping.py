@@ -2,6 +2,7 @@
 
 import math
 import operator
+from functools import cached_property
 
 from solvers._arrays import Array
 from solvers._jit import clock
@@ -33,22 +34,18 @@ class Progress:
         n_iter: int,
     ) -> None:
         self.tol, self.max_iter, self.deadline, self.shift = tol, max_iter, deadline, shift
-        self.best: IterateRow = (
-            start,
-            k,
-        )  # not a copy, so algorithms must leave their points unchanged
+        # Not a copy, so algorithms must leave their points unchanged.
+        self.best: IterateRow = start, k
         self.objective = float(start.objective[k])
         self.lower = self.lower_with_shift = 0.0
         self.n_iter, self.done = n_iter, False
-        y = problem.y[k]
-        self._proof = DualBound(0.0, 0.0, y)
-        noise, weight = ROUNDING * math.sqrt(y.dot(y)), float(problem.loss.norm.weights[k, 0])
-        self._exact = noise * min(weight, 1.0 if problem.loss.q == 1 else noise / 2)
+        self._problem, self._k = problem, k
+        self._proof: DualBound | None = None
 
     @property
     def dual(self) -> Array:
         """The v that proves `lower`."""
-        return self._proof.factor * self._proof.v
+        return self._proof.factor * self._proof.v if self._proof else 0 * self._problem.y[self._k]
 
     @property
     def relative_gap(self) -> float:
@@ -57,6 +54,13 @@ class Progress:
     @property
     def left(self) -> int:
         return self.max_iter - self.n_iter
+
+    def offer(self, point: Iterate, k: int) -> float:
+        """Keep row k of the point if it is the best so far, and return its objective."""
+        objective = float(point.objective[k])
+        if objective <= self.objective:
+            self.best, self.objective = (point, k), objective
+        return objective
 
     def record(
         self,
@@ -68,9 +72,7 @@ class Progress:
         box_part: Array | None = None,
     ) -> bool:
         """Take in row k of the point and a dual proposal, and say whether the fit has converged."""
-        objective = float(point.objective[k])
-        if objective <= self.objective:
-            self.best, self.objective = (point, k), objective
+        objective = self.offer(point, k)
         self._raise_bound(v, lower_bound(problem, k, self.best, v, g, box_part))
         # So faint a penalty cannot cover even the rounding error of g.
         faint = not self.done and point.penalty[k] < self.tol * objective
@@ -88,6 +90,13 @@ class Progress:
 
     def is_late(self) -> bool:
         return self.deadline < math.inf and clock() > self.deadline
+
+    @cached_property
+    def _exact(self) -> float:
+        """The objective of an exact fit."""
+        y, loss = self._problem.y[self._k], self._problem.loss
+        noise, weight = ROUNDING * math.sqrt(y.dot(y)), float(loss.norm.weights[self._k, 0])
+        return noise * min(weight, 1.0 if loss.q == 1 else noise / 2)
 
     def _raise_bound(self, v: Array, bound: DualBound) -> None:
         if bound.value > self.lower:

@@ -130,10 +130,41 @@ def moreau_split(
     """
     if w[0] == w[-1]:
         return _split_flat(z, w[0], scale, kept, dual)
+    m = sort_candidates(z, w, scale, floats, integers)
+    return pool_adjacent_violators(z, w, scale, kept, dual, m, floats, integers)
+
+
+@compiled
+def sort_again(z: Array, floats: Array, integers: Integers) -> None:
+    """Sort all of |z| from the order in `integers[0]`, which is quick if that is nearly right."""
+    sizes, order, moves = floats[0], integers[0], 0
+    for i in range(z.size):
+        sizes[i] = abs(z[order[i]])
+    for i in range(1, z.size):
+        size, index, j = sizes[i], order[i], i
+        while j > 0 and sizes[unsigned(j - 1)] < size:
+            sizes[unsigned(j)], order[unsigned(j)] = sizes[unsigned(j - 1)], order[unsigned(j - 1)]
+            j -= 1
+        sizes[unsigned(j)], order[unsigned(j)], moves = size, index, moves + i - j
+        if moves > 4 * z.size:
+            return _sort(z.size, floats, integers)
+
+
+@compiled
+def pool_adjacent_violators(
+    z: Array,
+    w: Array,
+    scale: float,
+    kept: Array,
+    dual: Array,
+    m: int,
+    floats: Array,
+    integers: Integers,
+) -> tuple[float, float]:
+    """Do `moreau_split`, given the m candidates in order."""
     inverse = 1 / scale
     for i in range(z.size):
         kept[i], dual[i] = 0.0, z[i] * inverse
-    m = sort_candidates(z, w, scale, floats, integers)
     sizes, offsets, weights = floats[0], floats[1], floats[2]
     order, starts = integers[0], integers[1]
     clusters, one = unsigned(0), unsigned(1)
@@ -180,12 +211,20 @@ def prox_rows(z: Array, w: Array, steps: Array) -> tuple[Array, Array]:
 
 
 @compiled
+def largest(x: Array) -> float:
+    """Return max|x_i|, which bit patterns give in a loop that vectorises."""
+    bits, top = x.view(np.int64), 0
+    for i in range(x.size):
+        top = max(top, bits[i] & 0x7FFFFFFFFFFFFFFF)
+    return float(np.int64(top).view(np.float64))
+
+
+@compiled
 def dual_scale(g: Array, w: Array) -> float:
     """Return the largest factor, at most 1, that puts g into the dual unit ball of Ω."""
     factor, used, allowed = 1.0, 0.0, 0.0
     if w[0] == w[-1]:
-        for i in range(g.size):
-            used = max(used, abs(g[i]))
+        used = largest(g)
         return w[0] / used if used > w[0] else 1.0
     floats, integers = workspace(g.size)
     for i in range(sort_candidates(g, w, 1.0, floats, integers)):

@@ -48,6 +48,8 @@ class SortedLoss:
 
         For q = 1 the scale is searched for, which a `guess` of it shortens.
         """
+        if smoothing is None and self.is_quadratic:
+            return LossValue(np.vecdot(u, u) / 2, u, np.zeros(u.shape), np.ones(len(u)))
         smoothing = np.zeros(len(u)) if smoothing is None else smoothing
         scale = np.zeros(len(u)) if guess is None else guess.copy()
         rows = np.ascontiguousarray(u)

@@ -1,0 +1,110 @@
+"""Users' (y, loss, penalty) tasks: their checks, and which of them are alike."""
+
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from solvers._arrays import Array, finite_square_sum, real_array
+from solvers.designs import Design, MultiTask
+from solvers.model import L1, Loss, LowRankPlusSparse, Nuclear, Penalty, Slope, Task
+
+LOSSES, PENALTIES = get_args(Loss), get_args(Penalty)
+
+
+class CheckedTask(NamedTuple):
+    place: int  # among the tasks
+    y: Array
+    loss: Loss
+    nuclear: Nuclear | None
+    sparse: L1 | Slope | None
+
+    @property
+    def kind(self) -> Hashable:
+        """What the tasks of one batch must share."""
+        is_boxed = self.nuclear and self.nuclear.max_norm is not None
+        return self.loss.q, hasattr(self.loss, "tau") or self.loss.q == 2, is_boxed, not self.sparse
+
+    @property
+    def levels(self) -> tuple[float, float]:
+        return self.nuclear.lam if self.nuclear else 0.0, self.sparse.lam if self.sparse else 0.0
+
+
+def checked(design: Design, tasks: Sequence[Task]) -> tuple[Design, list[CheckedTask]]:
+    """Return the design, which may learn its number of columns from y, and the checked tasks."""
+    labels: dict[int, Array] = {}
+    results = []
+    for place, (given, loss, penalty) in enumerate(tasks):
+        if (y := labels.get(id(given))) is None:
+            y = labels[id(given)] = real_array(given, "y")
+            if isinstance(design, MultiTask) and design.n_tasks is None and y.ndim == 2:
+                design = MultiTask(design.X, y.shape[1])
+            if y.shape != design.label_shape:
+                raise ValueError(
+                    f"y has shape {y.shape}, but the design needs {design.label_shape}"
+                )
+            finite_square_sum(y, "y")
+        _check_type(loss, "loss", LOSSES)
+        _check_type(penalty, "penalty", PENALTIES)
+        nuclear, sparse = _parts(penalty)
+        if nuclear and len(design.shape) != 2:
+            raise ValueError(
+                f"Nuclear needs a matrix parameter, but the design's is {design.shape}"
+            )
+        _check_weights(loss, y.size, "labels")
+        _check_weights(sparse, design.size, "coefficients")
+        results.append(CheckedTask(place, y, loss, nuclear, sparse))
+    return design, results
+
+
+def paths(tasks: list[CheckedTask]) -> list[list[CheckedTask]]:
+    """Group the tasks that differ only in their penalty's levels, each from the highest down."""
+    if len(tasks) == 1:
+        return [tasks]
+    groups: dict[tuple[object, ...], list[CheckedTask]] = {}
+    number = _EqualArrays().number
+    for task in tasks:
+        _, y, loss, nuclear, sparse = task
+        key = (
+            (number(y), type(loss), loss.q, getattr(loss, "tau", None)),
+            (number(getattr(loss, "weights", None)), number(getattr(sparse, "weights", None))),
+            (type(sparse), (nuclear.max_norm, nuclear.op_norm) if nuclear else None),
+        )
+        groups.setdefault(key, []).append(task)
+    return [sorted(path, key=lambda task: task.levels, reverse=True) for path in groups.values()]
+
+
+class _EqualArrays:
+    """Gives equal arrays the same number."""
+
+    def __init__(self) -> None:
+        self._by_identity: dict[int, int] = {id(None): 0}
+        self._by_sum: dict[float, list[Array]] = {}
+
+    def number(self, array: Array | None) -> int:
+        if id(array) not in self._by_identity:
+            assert array is not None
+            alike = self._by_sum.setdefault(float(array.sum()), [])
+            first = next((each for each in alike if np.array_equal(each, array)), array)
+            if first is array:
+                alike.append(array)
+            self._by_identity[id(array)] = id(first)
+        return self._by_identity[id(array)]
+
+
+def _parts(penalty: Penalty) -> tuple[Nuclear | None, L1 | Slope | None]:
+    if isinstance(penalty, LowRankPlusSparse):
+        return penalty.nuclear, penalty.sparse
+    return (penalty, None) if isinstance(penalty, Nuclear) else (None, penalty)
+
+
+def _check_type(part: object, name: str, kinds: tuple[type, ...]) -> None:
+    if not isinstance(part, kinds):
+        names = ", ".join(kind.__name__ for kind in kinds)
+        raise ValueError(f"{name} must be one of {names}, not {part!r}")
+
+
+def _check_weights(part: object, size: int, unit: str) -> None:
+    weights = getattr(part, "weights", None)
+    if weights is not None and len(weights) != size:
+        raise ValueError(f"{type(part).__name__} has {len(weights)} weights for {size} {unit}")
