@@ -1,13 +1,16 @@
 """Cached compilation with numba."""
 
+import contextlib
 import time
 import zlib
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
+import llvmlite.binding as llvm
 import numba
 from numba.core import event
+from numba.core.codegen import get_host_cpu_features
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -16,6 +19,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _CALLED = ["active_set", "barzilai_borwein", "float32", "quadratic_model", "screening"]
 _FILES = ["terms/kernels.py", *(f"algorithms/{name}.py" for name in _CALLED)]
 _CALLEES = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _FILES))
+# Machines that share a home folder would else number their cache files alike, and two that compile
+# at once could leave one processor's code under the other's entry.
+_PROCESSOR = zlib.crc32(f"{llvm.get_host_cpu_name()} {get_host_cpu_features()}".encode())
 _COMPILING = event.TimingListener()
 event.register("numba:compiler_lock", _COMPILING)
 
@@ -30,14 +36,25 @@ def vectorised(function: Function) -> Function:
 
 
 def _compile(function: Function, fastmath: bool | set[str]) -> Function:
-    function.__qualname__ += f"_{_CALLEES:x}"
+    function.__qualname__ += f"_{_CALLEES:x}_{_PROCESSOR:x}"
     options: dict[str, Any] = {
-        "cache": True,
         "nogil": True,
         "error_model": "numpy",
         "no_cfunc_wrapper": True,
     }
-    return cast(Function, numba.njit(fastmath=fastmath, **options)(function))
+    kernel: Any = numba.njit(fastmath=fastmath, **options)(function)
+    with contextlib.suppress(RuntimeError, AttributeError):  # no folder to write to, or no JIT
+        kernel.enable_caching()
+        kernel._cache.save_overload = _unless_refused(kernel._cache.save_overload)
+    return cast(Function, kernel)
+
+
+def _unless_refused(save: Callable[..., None]) -> Callable[..., None]:
+    def attempt(*arguments: Any) -> None:
+        with contextlib.suppress(OSError):  # such as a full quota
+            save(*arguments)
+
+    return attempt
 
 
 def clock() -> float:
