@@ -9,6 +9,9 @@ export RPY2_CFFI_MODE ?= ABI
 reproduce-figures: .venv/.with-product
 	$(BIN)/huberlab reproduce
 
+examples: .venv/.with-product $(WITH_R)
+	$(BIN)/python -m examples $(SEED)
+
 test: .venv/.with-dev $(WITH_R)
 	$(BIN)/python -m pytest
 

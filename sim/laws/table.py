@@ -65,11 +65,14 @@ def _read_text(content: bytes, header: bool | None) -> Any:
 
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     text = content.decode("utf-16" if is_wide else "utf-8-sig", "replace")
+    text = re.sub(r"\A(# .*\n)+", "", text)  # as NumPy writes comments
     line = re.sub('"[^"]*"', "x", text.strip().partition("\n")[0].partition("\r")[0])
     separator = next((mark for mark in "\t;," if mark in line), r"\s+")
     cells = pd.read_csv(io.StringIO(text), sep=separator, header=None, dtype=str, na_filter=False)
     cells = cells.fillna("").apply(lambda column: column.str.strip())
     cells = cells.loc[(cells != "").any(axis=1), (cells != "").any(axis=0)]
+    if separator == ";" and not cells.iloc[1:].stack().str.contains(".", regex=False).any():
+        cells = cells.replace(r"^([-+]?\d*),(\d)", r"\1.\2", regex=True)  # as by R's write.csv2
     first = cells.iloc[0]
     numbers = pd.to_numeric(first.str.replace(",", "."), errors="coerce")
     if header is None:
@@ -102,9 +105,8 @@ def _numbers(name: str, column: "pd.Series") -> Array:
     if len(bad := np.flatnonzero(~np.isfinite(values))):
         found = column.iloc[bad[0]]
         has_comma = re.fullmatch(r"[-+]?[\d.]+,[\d,]+", str(found))
-        advice = (
-            "write 1234.5, with no comma" if has_comma else "mend it, or name it in design.drop"
-        )
+        advice = "write 1234.5, with no comma" if has_comma else "design.drop leaves out a column"
+        advice += ", and only the header may stand above the numbers" * int(bad[0] == 0)
         raise ValueError(
             f"the column {name!r} has {str(found)!r} in data row {bad[0] + 1}; {advice}"
         )
