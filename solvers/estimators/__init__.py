@@ -1,6 +1,16 @@
 """scikit-learn estimators that find their own scale, outliers and penalty level."""
 
-from solvers.estimators._matrices import MatrixCompleter, MatrixDecomposition
-from solvers.estimators._regressors import SortedHuberRegressor, TraceRegressor
+from solvers.estimators._base import ConvergenceWarning
+from solvers.estimators.matrix.base import TraceRegressor
+from solvers.estimators.matrix.estimators import MatrixCompleter, MatrixDecomposition
+from solvers.estimators.regression.display import OutlierMapDisplay
+from solvers.estimators.regression.estimator import SortedHuberRegressor
 
-__all__ = ["MatrixCompleter", "MatrixDecomposition", "SortedHuberRegressor", "TraceRegressor"]
+__all__ = [
+    "ConvergenceWarning",
+    "MatrixCompleter",
+    "MatrixDecomposition",
+    "OutlierMapDisplay",
+    "SortedHuberRegressor",
+    "TraceRegressor",
+]

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import exceptions
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
@@ -59,6 +60,14 @@ def test_data_frames_in_a_pipeline_and_a_grid_search():
         (SortedHuberRegressor(refit="no"), (X, Y), "refit must be"),
         (SortedHuberRegressor(tol=-1), (X, Y), "tol must be"),
         (SortedHuberRegressor(), (X, np.r_[np.nan, Y[1:]]), "y contains NaN"),
+        (SortedHuberRegressor(tau=0), (X, Y), "tau must be"),
+        (SortedHuberRegressor(scale=-1), (X, Y), "scale must be"),
+        (SortedHuberRegressor(), (X, Y, -np.ones(60)), "must not be negative"),
+        (SortedHuberRegressor(), (X, Y, None, np.arange(60)), "groups needs cv"),
+        (SortedHuberRegressor(), (np.ma.masked_less(X, -2), Y), "masked entries"),
+        (SortedHuberRegressor(), (X, np.ma.masked_all(60)), "every label is masked"),
+        (SortedHuberRegressor(), (pd.DataFrame({"a": [1, 7, 3] * 20}, dtype="category"), Y), "'a'"),
+        (TraceRegressor((3, 2)), (X, np.ma.masked_less(Y, 0)), "masked entries"),
         (TraceRegressor(), (X, Y), "set shape"),
         (TraceRegressor((4, 4)), (X, Y), "does not fit 6 features"),
         (TraceRegressor((3, 2)), (X.reshape(60, 2, 3), Y), "matrices of shape"),
@@ -72,9 +81,12 @@ def test_bad_input_names_its_cause(estimator, data, message):
         estimator.fit(*data)
 
 
-def test_an_uncertified_solve_warns():
-    with pytest.warns(ConvergenceWarning):
-        SortedHuberRegressor(max_iter=1).fit(X, Y)
+@pytest.mark.parametrize("kind", [ConvergenceWarning, exceptions.ConvergenceWarning])
+@pytest.mark.parametrize("estimator", [SortedHuberRegressor(), TraceRegressor((3, 2))])
+def test_an_uncertified_solve_warns(estimator, kind):
+    with pytest.warns(kind) as caught:
+        estimator.set_params(max_iter=1, tol=1e-14).fit(X, Y)
+    assert all(issubclass(each.category, kind) for each in caught)
 
 
 def test_the_manuals_examples_print_what_they_say(capsys):

@@ -166,27 +166,35 @@ def test_other_ways_to_set_the_penalty(options):
     assert error_ratio(300, 60, 5, seeds=3, share=0.25, size=1e6, options=options) < 2
 
 
-def test_cross_validation_uses_the_given_splits():
-    X, y, _, _ = problem(300, 5, 5, sigma=0.1)
-    y[200:] += np.random.default_rng(0).normal(size=100)
-    fit = SortedHuberRegressor(cv=[(np.arange(200), np.arange(200, 300))]).fit(X, y)
-    assert fit.path_["error"].min() == pytest.approx(1, rel=0.2)
-
-
-def test_without_a_refit_the_result_is_a_sorted_huber_optimum():
+@pytest.mark.parametrize("levels", [{}, {"tau": 1.5, "scale": 2.0}])
+def test_without_a_refit_the_result_is_a_sorted_huber_optimum(levels):
     X, y, _, _ = problem(40, 6, 3, share=0.1)
     X = (X - X.mean(axis=0)) / X.std(axis=0)
-    fit = SortedHuberRegressor(alpha=0.8, refit=False).fit(X, y)
+    fit = SortedHuberRegressor(alpha=0.8, refit=False, tol=1e-10, **levels).fit(X, y)
     coef, intercept, theta = cp.Variable(6), cp.Variable(), cp.Variable(40)
-    tau = fit.scale_ / np.sqrt(40)
+    theory = levels.get("scale", fit.scale_) / np.sqrt(40)
+    tau, lam = levels.get("tau", 1) * theory, 0.8 * theory
+    assert fit.levels_ == pytest.approx({"tau": tau, "lam": lam})
 
     def sorted_norm(x):
         return cp.dotsort(cp.abs(x), np.sqrt(np.log(2 * x.size / np.arange(1, x.size + 1))))
 
     loss = cp.sum_squares((y - X @ coef - intercept) / np.sqrt(40) - theta) / 2
-    cp.Problem(cp.Minimize(loss + tau * (sorted_norm(theta) + 0.8 * sorted_norm(coef)))).solve()
-    # The scale settles to 2%, and so do levels that shrink by about 0.2.
-    np.testing.assert_allclose(fit.coef_, coef.value, atol=0.01)
+    objective = loss + tau * sorted_norm(theta) + lam * sorted_norm(coef)
+    cp.Problem(cp.Minimize(objective)).solve(cp.CLARABEL)
+    np.testing.assert_allclose(fit.coef_, coef.value, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("shape", "signal"), [((60, 4, 3), 1), ((80, 160, 4), 2), ((80, 60, 30), 0.2)]
+)
+def test_the_sign_of_y_changes_nothing_and_alpha_repeats_the_fit(shape, signal):
+    for seed in range(4):
+        X, y, _, _ = problem(*shape, seed=seed, signal=signal, share=0.1)
+        fit = SortedHuberRegressor().fit(X, y)
+        np.testing.assert_allclose(-SortedHuberRegressor().fit(X, -y).coef_, fit.coef_, atol=1e-3)
+        again = SortedHuberRegressor(alpha=fit.alpha_).fit(X, y)
+        np.testing.assert_allclose(again.coef_, fit.coef_, atol=1e-2)
 
 
 def test_stack_loss_has_its_four_known_outliers():

@@ -1,6 +1,7 @@
 """The two fits that each level offers: the penalised optimum, and a refit of its clear part."""
 
 import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -8,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import optimize
 
-from solvers import Fit, LowRankPlusSparse, SortedHuber, solve
-from solvers.estimators._residuals import CAP, Noise, separate
-from solvers.estimators._sample import Model, Sample
-from solvers.estimators._structures import Evidence, Structure, count_clusters
+from solvers import ConvergenceWarning, Fit, LowRankPlusSparse, SortedHuber, solve
+from solvers.estimators._base import count_clusters, warn_if_uncertified
 from solvers.estimators._types import Array, Mask
+from solvers.estimators.matrix.residuals import CAP, Noise, separate
+from solvers.estimators.matrix.sample import Model, Sample
+from solvers.estimators.matrix.structures import Evidence, Structure
 
 MOST_REFITS = 8
 
@@ -30,11 +32,6 @@ class Candidate:
     @property
     def leverage(self) -> float:
         return self.used / (self.used + self.dof)
-
-    @property
-    def is_unpenalised(self) -> bool:
-        """Whether this is a refit of every coefficient."""
-        return bool(self.model and self.model[0].dimension == self.parts.size)
 
     @property
     def scale(self) -> float:
@@ -57,11 +54,7 @@ class Fitter:
     refit: bool
     tol: float
     max_iter: int
-    validates: bool = False  # whether the labels outside `training` are there to score fits
-
-    @property
-    def is_vector(self) -> bool:
-        return len(self.sample.design.shape) == 1
+    test: Mask | None = None  # the labels that score its fits
 
     def solved(self, knee: float, level: float, rows: Mask, start: Fit | None) -> Solved:
         """Solve on these rows, at the theory's τ for σ = `knee` and its λ for σ = `level`."""
@@ -69,16 +62,18 @@ class Fitter:
         kept = self.sample.take(rows)
         n, shape, power = len(kept.y), kept.design.shape, kept.power
         terms = [each.penalty(level * math.sqrt(power / n), shape) for each in self.structures]
-        fit = solve(
-            kept.design,
-            kept.y,
-            SortedHuber(knee / math.sqrt(n)),
-            LowRankPlusSparse(*terms) if len(terms) == 2 else terms[0],
-            tol=self.tol,
-            max_iter=self.max_iter,
-            start=start,
-            intercept=kept.intercept,
-        )
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            fit = solve(
+                kept.design,
+                kept.y,
+                SortedHuber(knee / math.sqrt(n)),
+                LowRankPlusSparse(*terms) if len(terms) == 2 else terms[0],
+                tol=self.tol,
+                max_iter=self.max_iter,
+                start=start,
+                intercept=kept.intercept,
+            )
+        warn_if_uncertified([fit])
         parts = np.array([fit.coef] if fit.sparse is None else [fit.low_rank, fit.sparse])
         errors = self.sample.residuals(parts, fit.intercept)
         clipped = errors[rows] - fit.outliers
@@ -115,7 +110,7 @@ class Fitter:
             errors = np.where(rows, residuals * (n / (n - used)), residuals)
             before = last.noise
             last = replace(self._candidate(parts, intercept, errors, used, n), model=model)
-            is_solved = self.is_vector or np.abs(residuals - earlier).max() < CAP * last.noise.scale
+            is_solved = np.abs(residuals - earlier).max() < CAP * last.noise.scale
             size, error = sum(each.dimension for each in model), last.noise.scale / math.sqrt(n)
             model = [m.pruned(p, error) for m, p in zip(model, parts, strict=True)]
             if sum(each.dimension for each in model) < size:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from solvers import L1, Nuclear, Slope
+from solvers import L1, Nuclear
+from solvers.estimators._base import count_clusters
 from solvers.estimators._types import Array, Mask
 
 Freedom = Callable[[float], float]
@@ -89,13 +90,8 @@ class Subspaces:
         return self
 
 
-@dataclass
 class Sparse:
-    is_sorted: bool
-
-    def penalty(self, level: float, shape: tuple[int, ...]) -> L1 | Slope:
-        if self.is_sorted:
-            return Slope(level)
+    def penalty(self, level: float, shape: tuple[int, ...]) -> L1:
         return L1(level * math.sqrt(math.log(max(math.prod(shape), 2))))
 
     def freedom(self, part: Array, gradient: Array) -> Freedom:
@@ -136,12 +132,6 @@ class LowRank:
         values = np.linalg.svd(part + step * gradient, compute_uv=False)
         rank = int(np.count_nonzero(values > CLEAR_OF_EDGE * error * _noise_edge(part.shape)))
         return Subspaces(rank, part.shape)
-
-
-def count_clusters(values: Array) -> int:
-    """Count distinct non-zero magnitudes: the degrees of freedom of a sorted ℓ1 fit."""
-    sizes = np.sort(np.abs(values[values != 0]))
-    return int(np.count_nonzero(np.diff(sizes, prepend=0) > 1e-9 * sizes))
 
 
 def _noise_edge(shape: tuple[int, ...]) -> float:

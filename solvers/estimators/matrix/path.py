@@ -10,18 +10,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers.estimators._candidates import Candidate, Fitter, Solved
-from solvers.estimators._residuals import CAP
-from solvers.estimators._sample import WILD
-from solvers.estimators._scores import Score
 from solvers.estimators._types import Mask
+from solvers.estimators.matrix.candidates import Candidate, Fitter, Solved
+from solvers.estimators.matrix.residuals import CAP
+from solvers.estimators.matrix.sample import WILD
+from solvers.estimators.matrix.scores import Score
 
 TIED_FLOOR = 0.3  # the least noise scale for tied labels, which a constant would fit exactly
 MOST_STEPS = 40
 FEW_LABELS = 300
-WILD_AMONG_FEW = 5.0  # where a handful of outliers can tilt the first solve
 LARGEST_DROP = 30.0  # of the scale in one step, so that a warm start stays useful
-RATIO_STEP = 1.4  # the factor by which the ratio of level to knee falls to one, for a matrix
+RATIO_STEP = 1.4  # the factor by which the ratio of level to knee falls to one
 PATTERN_SHARE = 0.4  # of an error's sign that a pattern must explain for its label to stay
 
 
@@ -31,9 +30,9 @@ class Step:
     level: float
     solved: list[Solved]  # on each training set
 
-    def is_stiff(self, natural: float = 1.0) -> bool:
+    def is_stiff(self) -> bool:
         """Once most residuals pass the knee, only the ratio of level to knee moves the fit."""
-        return self.level > 1.1 * natural * self.knee
+        return self.level > 1.1 * self.knee
 
 
 class Choice(NamedTuple):
@@ -44,12 +43,11 @@ class Choice(NamedTuple):
 
 def walk(folds: Sequence[Fitter], alpha: float | None = None) -> list[Choice]:
     """Return the penalised fit and the refit of each step. With `alpha`, only the scale moves."""
-    sample, floor, is_vector = folds[0].sample, folds[0].floor, folds[0].is_vector
+    sample, floor = folds[0].sample, folds[0].floor
     n = len(sample.y)
     # A lower knee keeps many coefficients from fitting the outliers before those are found.
-    balance = min(1 + sample.design.size / n, 2 if is_vector else RATIO_STEP)
+    balance = min(1 + sample.design.size / n, RATIO_STEP)
     balance, level = (balance, 1.0) if alpha is None else (1.0, alpha)
-    natural = balance if is_vector else 1.0  # the ratio of level to knee that just stops noise
     step = Step(1 / balance, level, [_first_solve(fold, 1 / balance, level) for fold in folds])
     path: list[Choice] = []
     misses = 0
@@ -59,14 +57,11 @@ def walk(folds: Sequence[Fitter], alpha: float | None = None) -> list[Choice]:
         if alpha is None:
             scale = max(leader.noise.scale * (1 - leader.leverage), last / LARGEST_DROP, floor)
             ratio = step.level / step.knee
-            ratio = min(ratio, max(ratio / RATIO_STEP, natural))
+            ratio = min(ratio, max(ratio / RATIO_STEP, 1.0))
             level = min(step.level / 2, ratio * scale / balance)
-            has_arrived = last < 1.5 * noise and not step.is_stiff(natural)
-            # An exact fit is final, unless what it flags may yet prove to be a rare feature's.
-            may_return = is_vector and leader.noise.gross.any() and not has_arrived
-            done = (noise <= floor < TIED_FLOOR and not may_return) or level < noise / 2000
-            is_spent = leader.is_unpenalised or not _is_promising(path)
-            misses = misses + 1 if has_arrived and is_spent else 0
+            has_arrived = last < 1.5 * noise and not step.is_stiff()
+            done = noise <= floor < TIED_FLOOR or level < noise / 2000
+            misses = misses + 1 if has_arrived and not _is_promising(path) else 0
             # Scores of few labels are noisy, so one miss is not enough there.
             done |= misses > (n < FEW_LABELS and path[-2].fit.leverage < 0.5)
         else:
@@ -109,7 +104,7 @@ def trusted_rows(fitter: Fitter, penalised: Candidate, step: Step) -> Mask:
 def _choices(folds: Sequence[Fitter], step: Step) -> list[Choice]:
     choices = []
     for fits in ([each.penalised for each in step.solved], [each.refitted for each in step.solved]):
-        score = Score.held_out(folds, fits) if folds[0].validates else Score.left_out(fits[0])
+        score = Score.left_out(fits[0]) if folds[0].test is None else Score.held_out(folds, fits)
         choices.append(Choice(step, fits[0], score))
     return choices
 
@@ -126,7 +121,7 @@ def _is_promising(path: list[Choice]) -> bool:
 def _first_solve(fitter: Fitter, knee: float, level: float) -> Solved:
     """Solve on all labels, unless that bends the fit to wild ones without good evidence."""
     sizes = np.abs(fitter.sample.y)
-    wild = sizes > (WILD_AMONG_FEW if fitter.is_vector and len(sizes) < FEW_LABELS else WILD)
+    wild = sizes > WILD
     solved = fitter.solved(knee, level, fitter.training, None)
     explained = np.count_nonzero(wild & (np.abs(solved.penalised.errors) < sizes / 2))
     if not (fitter.refit and explained and (fitter.training & ~wild).any()):

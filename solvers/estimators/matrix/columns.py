@@ -5,8 +5,8 @@ from typing import Self
 
 import numpy as np
 
-from solvers.estimators._residuals import CAP
 from solvers.estimators._types import Array
+from solvers.estimators.matrix.residuals import CAP
 
 BLOCK = 2**22  # numbers held at once while filling rows
 

@@ -7,12 +7,11 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy import linalg
 from scipy.sparse.linalg import LinearOperator, lsqr
 
 from solvers import Design, Entries, as_design
-from solvers.estimators._structures import Subspaces, Support
 from solvers.estimators._types import Array, Mask
+from solvers.estimators.matrix.structures import Subspaces, Support
 
 Model = Sequence[Support | Subspaces]
 WILD = 30.0  # a label this many spreads from the median is suspect before any fit
@@ -20,7 +19,7 @@ WILD = 30.0  # a label this many spreads from the median is suspect before any f
 
 @dataclass
 class Sample:
-    X: Any  # an array, a SciPy sparse matrix or Entries
+    X: Any  # a stack of matrices, or Entries
     y: Array  # with its median at zero and a spread of one
     intercept: bool
 
@@ -73,10 +72,6 @@ class Sample:
         change, target = np.zeros_like(parts), residuals[rows]
         if not any(each.dimension for each in model):
             return change, self._mean(target)
-        if isinstance(model[0], Support) and isinstance(self.X, np.ndarray):
-            columns = self.X.compress(model[0].mask, axis=1)[rows]
-            change[0, model[0].mask], shift = self._direct(columns, target)
-            return change, shift
 
         def project(flat: Array) -> Array:
             return np.array([each.project(flat.reshape(parts.shape[1:])) for each in model])
@@ -91,25 +86,11 @@ class Sample:
             return project(self.design.correlate(spread)).ravel()
 
         operator: Any = LinearOperator((len(target), parts.size), predict, correlate, dtype=float)
-        damping, tol, limit = 0.0, 1e-11, 500
-        if isinstance(model[0], Subspaces):
-            # A rough, damped step will do, and keeps a thinly observed row from straying.
-            damping, tol, limit = math.sqrt(0.05 * self.power * model[0].dimension), 1e-3, 25
-        flat = lsqr(operator, target - self._mean(target), damping, tol, tol, iter_lim=limit)[0]
+        # A rough, damped step will do, and keeps a thinly observed row from straying.
+        damping = math.sqrt(0.05 * self.power * model[0].dimension)
+        flat = lsqr(operator, target - self._mean(target), damping, 1e-3, 1e-3, iter_lim=25)[0]
         change = flat.reshape(parts.shape)
         return change, self._mean(target - self.design.predict(change.sum(axis=0))[rows])
-
-    def _direct(self, columns: Array, target: Array) -> tuple[Array, float]:
-        means = columns.mean(axis=0) * self.intercept
-        columns -= means
-        gram = columns.T @ columns
-        # A faint ridge shares a coefficient between duplicates, and a second pass undoes its pull.
-        gram.flat[:: len(gram) + 1] += 1e-11 * len(self.y)
-        factor = linalg.cho_factor(gram, check_finite=False)
-        centred, coef = target - self._mean(target), np.zeros(len(gram))
-        for _ in range(2):
-            coef += linalg.cho_solve(factor, (centred - columns @ coef) @ columns, False, False)
-        return coef, self._mean(target) - float(means @ coef)
 
     def _mean(self, labels: Array) -> float:
         return float(labels.sum() / len(labels)) if self.intercept else 0.0

@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from solvers.estimators._candidates import Candidate, Fitter
-from solvers.estimators._residuals import CAP, separate
 from solvers.estimators._types import Array
+from solvers.estimators.matrix.candidates import Candidate, Fitter
+from solvers.estimators.matrix.residuals import CAP, separate
 
 LUCK = 3.0  # about two standard deviations of what a degree of freedom gains by chance
 REFIT_BONUS = 2.0  # near ties go to the fit without shrinkage
@@ -34,7 +34,7 @@ class Score:
     @classmethod
     def held_out(cls, folds: Sequence[Fitter], fits: Sequence[Candidate]) -> Self:
         """Score by real held-out errors. Fitting an outlier cannot lower those, so more count."""
-        errors = np.hstack([fit.errors[~f.training] for f, fit in zip(folds, fits, strict=True)])
+        errors = np.hstack([fit.errors[f.test] for f, fit in zip(folds, fits, strict=True)])
         scale = separate(errors, 0, folds[0].floor, centred=True).scale
         return cls(np.abs(errors), scale, REACH, -REFIT_BONUS * bool(fits[0].model))
 

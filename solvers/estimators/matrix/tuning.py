@@ -1,4 +1,4 @@
-"""The one procedure that finds the scale, the gross errors and the penalty level."""
+"""The procedure that finds the scale, the gross errors and the penalty level of a matrix fit."""
 
 import math
 from collections.abc import Sequence
@@ -6,17 +6,16 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import KFold
 
-from solvers.estimators._candidates import Candidate, Fitter
-from solvers.estimators._path import TIED_FLOOR, Choice, best_of, trusted_rows, walk
-from solvers.estimators._sample import WILD, Sample
-from solvers.estimators._scores import Score
-from solvers.estimators._structures import Structure, Support
+from solvers.estimators._base import splits
 from solvers.estimators._types import Array, Mask
+from solvers.estimators.matrix.candidates import Candidate, Fitter
+from solvers.estimators.matrix.path import TIED_FLOOR, Choice, best_of, trusted_rows, walk
+from solvers.estimators.matrix.sample import WILD, Sample
+from solvers.estimators.matrix.scores import Score
+from solvers.estimators.matrix.structures import Structure
 
 EXACT = 1e-7  # noise below this share of the labels' spread counts as none
-WIDEST_UNPENALISED = 1000
 LEAST_HELD_OUT = 150
 CLEAR_Z = 4.0
 TRIMMED_SHARE = 0.35
@@ -77,16 +76,16 @@ def tune(
 
 
 def _search(
-    fitter: Fitter, alpha: float | None, training: list[Mask]
+    fitter: Fitter, alpha: float | None, training: list[tuple[Mask, Mask]]
 ) -> tuple[list[Choice], Choice]:
     if alpha is not None:
         path = walk([fitter], alpha)
         return path, best_of(path[-2:])
     if training:
-        path = walk([replace(fitter, training=rows, validates=True) for rows in training])
+        path = walk([replace(fitter, training=rows, test=test) for rows, test in training])
         return path, _on_all_labels(fitter, best_of(path))
     path = walk([fitter])
-    return path, _or_unpenalised(fitter, _or_trimmed(fitter, best_of(path)))
+    return path, _or_trimmed(fitter, best_of(path))
 
 
 def _label_units(sample: Sample) -> tuple[float, float]:
@@ -116,25 +115,17 @@ def _spread_beside_ties(fitter: Fitter, fit: Candidate) -> float:
     return float(np.median(sizes[(sizes > 0) & (sizes < WILD)])) / 0.6745
 
 
-def _training_sets(sample: Sample, cv: Any) -> list[Mask]:
+def _training_sets(sample: Sample, cv: Any) -> list[tuple[Mask, Mask]]:
     """Return none where leave-one-out errors can be approximated instead."""
     n = len(sample.y)
-    places = np.arange(n)
     if cv is None:
         if not sample.is_entries or n < 20:
             return []
         # Entries differ too much in leverage for that. Hold out tenths, until there are enough.
         tenths = np.random.default_rng(0).permutation(n) % max(10, n // 10_000)
-        return [tenths != tenth for tenth in range(min(math.ceil(10 * LEAST_HELD_OUT / n), 5))]
-    if isinstance(cv, int | np.integer):
-        cv = KFold(cv, shuffle=True, random_state=0)  # labels often come sorted
-    if isinstance(cv, str) or not (hasattr(cv, "split") or np.iterable(cv)):
-        raise ValueError(f"cv must be a number of folds, a splitter or splits, not {cv!r}")
-    splits = cv.split(places[:, None], sample.y) if hasattr(cv, "split") else cv
-    training = [np.isin(places, places[train]) for train, _ in splits]
-    if not training or any(rows.all() or not rows.any() for rows in training):
-        raise ValueError("cv must give splits that keep some labels and hold some out")
-    return training
+        count = min(math.ceil(10 * LEAST_HELD_OUT / n), 5)
+        return [(tenths != tenth, tenths == tenth) for tenth in range(count)]
+    return splits(cv, sample.y)
 
 
 def _on_all_labels(fitter: Fitter, choice: Choice) -> Choice:
@@ -162,14 +153,3 @@ def _or_trimmed(fitter: Fitter, choice: Choice) -> Choice:
     step, fit, _ = _on_all_labels(fitter, trimmed)
     score = Score.left_out(fit)
     return Choice(step, fit, score) if score.gain(choice.score) > len(errors) / 2 else choice
-
-
-def _or_unpenalised(fitter: Fitter, choice: Choice) -> Choice:
-    """Try every feature at once: a contrast of collinear ones can hide from any penalty."""
-    fit, n, p = choice.fit, len(fitter.sample.y), choice.fit.parts[0].size
-    if not (fitter.refit and fitter.is_vector):
-        return choice
-    if p > min(n / 2, WIDEST_UNPENALISED) or fit.is_unpenalised:
-        return choice
-    fit = fitter.refitted(fit, [Support(np.ones(p, bool))])
-    return best_of([choice, Choice(replace(choice.step, level=0.0), fit, Score.left_out(fit))])

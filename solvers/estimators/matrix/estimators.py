@@ -8,10 +8,10 @@ from sklearn.base import OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from solvers import Entries
-from solvers.estimators._columns import RowModel, column_units
-from solvers.estimators._regressors import MatrixRegressor, SelfTuning
-from solvers.estimators._structures import LowRank, Sparse, Structure
 from solvers.estimators._types import Array
+from solvers.estimators.matrix.base import MatrixEstimator, MatrixRegressor
+from solvers.estimators.matrix.columns import RowModel, column_units
+from solvers.estimators.matrix.structures import LowRank, Sparse, Structure
 
 
 class MatrixDecomposition(MatrixRegressor):
@@ -31,7 +31,7 @@ class MatrixDecomposition(MatrixRegressor):
             for name in ("coef_", "intercept_"):  # of an earlier regression
                 self.__dict__.pop(name, None)
         else:
-            structures: list[Structure] = [LowRank(), Sparse(is_sorted=False)]
+            structures: list[Structure] = [LowRank(), Sparse()]
             self.low_rank_, self.sparse_ = self._regress_on_matrices(X, y, structures)
         return self
 
@@ -41,12 +41,12 @@ class MatrixDecomposition(MatrixRegressor):
         return super().predict(X)
 
 
-class MatrixCompleter(OneToOneFeatureMixin, TransformerMixin, SelfTuning):  # type: ignore[misc]
+class MatrixCompleter(OneToOneFeatureMixin, TransformerMixin, MatrixEstimator):  # type: ignore[misc]
     """Fill the NaNs of a matrix from a low-rank fit that withstands gross errors in its entries.
 
     `transform` leaves observed entries as they are, like any imputer. `low_rank_` is the fit
     itself, with noise and gross errors removed too, and `outliers_` has the matrix's shape. The
-    other parameters and attributes are those of `SortedHuberRegressor`.
+    other parameters and attributes are those of `TraceRegressor`.
     """
 
     def fit(self, X: Any, y: Any = None) -> Self:
@@ -75,7 +75,7 @@ class MatrixCompleter(OneToOneFeatureMixin, TransformerMixin, SelfTuning):  # ty
         return tags
 
 
-def _checked(estimator: SelfTuning, X: Any, reset: bool) -> Array:
+def _checked(estimator: MatrixEstimator, X: Any, reset: bool) -> Array:
     if np.ma.isMaskedArray(X):
         X = np.ma.filled(X.astype(np.float64), np.nan)
     matrix: Array = validate_data(
@@ -89,7 +89,7 @@ def _digest(row: Array) -> bytes:
     return hashlib.sha256(np.where(np.isnan(row), np.inf, row + 0.0).tobytes()).digest()
 
 
-def _fit_matrix(estimator: SelfTuning, matrix: Array) -> tuple[Array, Array]:
+def _fit_matrix(estimator: MatrixEstimator, matrix: Array) -> tuple[Array, Array]:
     """Set the shared attributes. Return the low-rank fit, and the noise scale of each column."""
     observed = ~np.isnan(matrix)
     if not observed.any():

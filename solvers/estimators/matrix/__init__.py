@@ -1,0 +1,1 @@
+"""The self-tuning estimators of a low-rank matrix."""

@@ -1,0 +1,1 @@
+"""Sparse robust regression, one stage a module. docs/regressor.md describes the procedure."""

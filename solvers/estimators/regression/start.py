@@ -1,0 +1,133 @@
+"""The start: several resistant fits compete to give the labels their shortest code."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+from scipy import special
+
+from solvers.estimators._features import standardise
+from solvers.estimators._types import Array, Mask
+from solvers.estimators.regression import control, noise
+from solvers.estimators.regression.concentration import trimmed_residuals
+from solvers.estimators.regression.least_squares import Subspace, can_refit
+from solvers.estimators.regression.penalised import Problem, Solver
+from solvers.estimators.regression.refit import Refit, code_length, pruned, reweighted
+from solvers.estimators.regression.sample import Sample
+
+
+class Contest:
+    """The fit with the shortest code so far. A constant enters first."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample, self.length = sample, math.inf
+        self._entered: set[bytes] = set()
+        self._spaces: dict[bytes, Subspace] = {}
+        self.enter(np.zeros(sample.X.shape[1], bool), self.guess(sample.y))
+
+    def guess(self, residuals: Array) -> Mask:
+        sample, kept = self.sample, self.sample.unsuspected.copy()
+        kept[kept] = noise.first_guess(residuals[kept], not sample.intercept, sample.floor)
+        return kept
+
+    def span(self, support: Mask) -> Subspace:
+        key = support.tobytes()
+        if key not in self._spaces:
+            self._spaces = {key: Subspace(self.sample, support, self.sample.central)}
+        return self._spaces[key]
+
+    def enter(self, support: Mask, kept: Mask) -> None:
+        key = support.tobytes() + kept.tobytes()
+        if key in self._entered or not can_refit(self.sample, support, kept.sum()):
+            return
+        self._entered.add(key)
+        space = self.span(support)
+        fits = [pruned(space, kept)]
+        if support.all() and not fits[0].space.support.all():  # many weak features may add up
+            fits.append(reweighted(space, kept))
+        for fit in fits:
+            if (length := code_length(fit)) < self.length - control.SETTLED:
+                self.length, self.best = length, fit
+
+
+def start(sample: Sample, solver: Solver) -> Refit:
+    fit = _search(sample, solver)
+    return _search(replace(sample, tied=fit.kept), solver) if _rests_on_ties(fit) else fit
+
+
+def _search(sample: Sample, solver: Solver) -> Refit:
+    contest, (n, p) = Contest(sample), sample.X.shape
+    solver = solver._replace(tol=control.ROUGH)
+    errors = _descend(contest, solver, sample.unsuspected)
+    if (rows := _without_long_tail(contest.best)) is not None:
+        _descend(contest, solver, rows)
+    everything = np.ones(p, bool)
+    contest.enter(everything, contest.guess(errors))
+    support = sample.widened(contest.best.space.support)
+    if (residuals := trimmed_residuals(contest.span(support))) is not None:
+        contest.enter(support, noise.first_guess(residuals, True, sample.floor) & sample.central)
+    contest.enter(everything if can_refit(sample, everything, n) else support, np.ones(n, bool))
+    return contest.best
+
+
+def _descend(contest: Contest, solver: Solver, allowed: Mask) -> Array:
+    """Enter the supports of sorted-Huber fits at falling levels. Return the last one's errors."""
+    sample, (n, p) = contest.sample, contest.sample.X.shape
+    # A lower knee keeps many coefficients from fitting the outliers before those are found.
+    balance = min(1 + p / n, 2)
+    level, problem = contest.best.scale, None
+    for _ in range(control.MOST_STEPS):
+        rows = allowed & _worth_fitting(sample, contest.best.kept)
+        rows = rows if rows.any() else sample.central
+        if problem is None or not np.array_equal(rows, problem.rows):
+            problem = Problem(sample, rows, np.ones(n), solver)
+        (fit,) = problem.path(max(level, contest.best.scale) / balance, [level])
+        contest.enter(fit.leading, contest.guess(fit.errors))
+        scale = contest.best.scale
+        level = min(level / 2, max(scale, level / control.LARGEST_DROP))
+        if level < scale / control.DEPTH or fit.leverage > control.SATURATED:
+            break
+    return fit.errors
+
+
+def _without_long_tail(fit: Refit) -> Mask | None:
+    """Return the rows left by trimming skewed residuals on one side, where outliers can hide."""
+    z = fit.z[fit.kept] - fit.z[fit.kept].mean()
+    third = float(np.mean(z**3))
+    if abs(third) <= math.sqrt(6 / len(z)) * z.std() ** 3 or fit.scale <= fit.space.sample.floor:
+        return None
+    sizes = fit.z * np.sign(third)
+    rows: Mask = sizes <= np.quantile(sizes, control.MAJORITY)
+    return rows & fit.space.sample.unsuspected
+
+
+def _worth_fitting(sample: Sample, kept: Mask) -> Mask:
+    """Add the rows of any rare feature that has lost most of them: they may be its effect."""
+    members = (sample.X[:, sample.rare] != 0).astype(float)
+    lost = ~kept @ members
+    rows: Mask = kept | (members @ ((lost > 1) & (lost > kept @ members)) > 0)
+    return rows
+
+
+def _rests_on_ties(fit: Refit) -> bool:
+    """Whether the fit is a constant through tied labels, and the others are no outliers.
+
+    They are none if a feature tells which they are. Exact ties, which noise never gives, need less
+    evidence than blurred ones, which count only as the foot of a continuum.
+    """
+    sample, others, residuals = fit.space.sample, ~fit.kept, fit.solution.residuals
+    if not others.any() or np.std((sample.y - residuals)[fit.kept]) > fit.scale:
+        return False
+    level = control.SIGNIFICANCE
+    if fit.scale > sample.floor:
+        low, high = np.quantile(residuals[others] * np.sign(residuals.sum()), [0.25, 0.75])
+        if not control.TIED_GAP * fit.scale < low < high / 2:
+            return False
+        level *= level
+    elif others.mean() > control.MOST_OUTLIERS:
+        return True
+    signs = (np.sign(residuals) * others)[sample.central]
+    signs -= signs.mean()
+    scores = signs @ standardise(sample.X[sample.central], centre=True).X
+    bar = -special.ndtri(level / (2 * len(scores))) * np.linalg.norm(signs)
+    return bool(np.abs(scores).max() > bar)
