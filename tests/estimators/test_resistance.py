@@ -74,6 +74,15 @@ def test_labels_at_a_floor_are_no_reason_to_flag_the_rest(floor, blur):
     assert fit.outlier_mask_.mean() < 0.05
 
 
+@pytest.mark.parametrize("size", [1e3, 1e12])
+def test_gross_errors_among_mostly_zero_labels(size):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 2))
+    y = np.maximum(X @ [1, 1] + rng.normal(size=500) - 0.7, 0)
+    fit = SortedHuberRegressor().fit(X, y + size * (np.arange(500) < 25))
+    np.testing.assert_allclose(fit.coef_, least_squares(X[25:], y[25:]), rtol=0.15)
+
+
 def test_censored_labels_are_not_errors():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(400, 2))

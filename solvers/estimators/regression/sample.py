@@ -91,7 +91,9 @@ def _columns(X: Array, intercept: bool) -> tuple[Array, Array, Array, Mask]:
     X[rounding] = sizes[rounding] = 0
     spreads = median(sizes) / MAD_OF_NORMAL
     rare = spreads == 0
-    spreads[rare] = sizes[:, rare].max(axis=0)
+    # Where most values are tied, take the others' lowest quarter, which gross errors hardly reach.
+    others = np.maximum(np.count_nonzero(sizes[:, rare], axis=0), 1)
+    spreads[rare] = np.sort(sizes[:, rare], axis=0)[-others + others // 4, np.arange(len(others))]
     spreads[spreads == 0] = 1
     with np.errstate(over="ignore"):
         X /= spreads
