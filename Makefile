@@ -4,13 +4,16 @@ WITH_R := $(if $(shell command -v Rscript),.venv/.with-r)
 # rpy2 then needs no compiler.
 export RPY2_CFFI_MODE ?= ABI
 
-.PHONY: reproduce-figures examples test lint benchmark
+.PHONY: reproduce-figures examples docs-figures test lint benchmark
 
 reproduce-figures: .venv/.with-product
 	$(BIN)/huberlab reproduce
 
 examples: .venv/.with-product $(WITH_R)
 	$(BIN)/python -m examples $(SEED)
+
+docs-figures: reproduce-figures examples
+	$(BIN)/python docs/copy_figures.py
 
 test: .venv/.with-dev $(WITH_R)
 	$(BIN)/python -m pytest

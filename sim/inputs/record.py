@@ -8,13 +8,12 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import sys
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
-from os.path import abspath, isfile
+from os.path import abspath
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -22,17 +21,12 @@ import psutil
 
 from sim.errors import RunError
 from sim.inputs.definitions import Definitions
+from sim.inputs.named import NAMED, SCRIPT, files_named, texts_in, words_of
 from sim.inputs.sources import Importer, Sources, is_own, short_name
 from sim.inputs.versions import PACKAGE, stamp, stamp_of, versions
 from sim.study import Call
 
 SYSTEM = ("/proc/", "/sys/", "/dev/", "/etc/", "/run/", "/usr/lib", "/usr/bin/", "/usr/share/")
-SCRIPT = re.compile(r".+\.(py|r|sh|jl|m)", re.IGNORECASE)
-# Native readers raise no event, so a text that names such a file counts as reading it.
-NAMED = re.compile(
-    rf"{SCRIPT.pattern}|.+\.(csv|tsv|parquet|feather|arrow|h5|hdf5|nc|mat|db|sqlite|rds|rda|rdata)",
-    re.IGNORECASE,
-)
 COMMANDS = {"subprocess.Popen": 1, "os.posix_spawn": 1, "os.system": 0, "ctypes.dlopen": 0}
 CLOCK_LAG = 0.05  # file times come from a coarser clock
 
@@ -121,7 +115,7 @@ class Record:
             if (owners := self._owners()) is None:
                 return
             if event in COMMANDS:
-                for name in _with_their_files(_words(arguments[COMMANDS[event]])):
+                for name in files_named(words_of(arguments[COMMANDS[event]])):
                     self._note(name, owners, is_read=False)
             elif not isinstance(file := arguments[event == "os.rename"], int):
                 flags = arguments[2] if event == "open" else os.O_WRONLY
@@ -210,7 +204,7 @@ class Record:
     def _names_in(self, call: Call) -> list[str]:
         if call.identity not in self._named:
             texts = filter(NAMED.fullmatch, self._sources.reach[call.target].files)
-            self._named[call.identity] = _with_their_files([*texts, *_texts(call.arguments)])
+            self._named[call.identity] = files_named([*texts, *texts_in(call.arguments)])
         return self._named[call.identity]
 
     @contextlib.contextmanager
@@ -260,38 +254,3 @@ def _children_work() -> Any:
 
 def _defined(module: Any) -> list[str]:
     return re.findall(r"\w+", module.source.decode(errors="replace")) if module else []
-
-
-def _words(command: Any) -> list[str]:
-    parts = command if isinstance(command, list | tuple) else [command or ""]
-    texts = [os.fsdecode(part) for part in parts]
-    words = [word for text in texts for word in re.findall(r"""[^\s"'=<>;|(),]+""", text)]
-    quoted = [word for text in texts for word in _quoted(text)]
-    return [*texts, *words, *quoted, *filter(None, map(shutil.which, words[:1]))]
-
-
-def _quoted(text: str) -> list[str]:
-    return re.findall(r"""(?<=["'])[^"'\n]+(?=["'])""", text)
-
-
-def _texts(value: Any) -> list[str]:
-    if isinstance(value, dict | list):
-        items = value.values() if isinstance(value, dict) else value
-        return [text for item in items for text in _texts(item)]
-    return [value] if isinstance(value, str) else []
-
-
-def _with_their_files(texts: Iterable[str]) -> list[str]:
-    """The files that these texts name, and those that the scripts among them name or import."""
-    found, todo = [], list(texts)
-    while todo:
-        name = todo.pop()
-        if name in found or not isfile(name) or not Path(name).stat().st_size:  # noqa: PTH113
-            continue
-        found.append(name)
-        if SCRIPT.fullmatch(name):
-            text = Path(name).read_text(encoding="utf-8", errors="replace")
-            imported = re.findall(r"^\s*(?:from|import) +([\w.]+)", text, re.MULTILINE)
-            todo += filter(NAMED.fullmatch, _words(text))
-            todo += [str(Path(name).parent / f"{m.replace('.', '/')}.py") for m in imported]
-    return found
