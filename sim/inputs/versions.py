@@ -2,6 +2,7 @@
 
 import hashlib
 import importlib.util
+import os
 import re
 import stat
 import sys
@@ -60,7 +61,7 @@ def stamp(name: str) -> str | None:
     if name.startswith(PACKAGE):
         return version(name.removeprefix(PACKAGE))
     try:
-        info = Path(name).stat()
+        info = os.stat(name)  # noqa: PTH116
         state = info.st_ino, info.st_size, info.st_mtime_ns, info.st_ctime_ns
         return _hash_file(name, state) if stat.S_ISREG(info.st_mode) else None
     except (OSError, ValueError):

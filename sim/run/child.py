@@ -69,7 +69,8 @@ class Child:
             self._telling = self._timed or len(piece.trials) > 1  # else a crash has one suspect
             rows = self._runner.run(piece)
             self._watched = None
-            self._parent.send(("rows", rows, time.perf_counter() - start))
+            # Plain tuples pickle several times faster.
+            self._parent.send(("rows", [*map(tuple, rows)], time.perf_counter() - start))
             if self._runner.lacks_memory:
                 return False
         return True

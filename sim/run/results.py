@@ -117,8 +117,9 @@ class Results:
     def missing(self, counts: Counts) -> Mask:
         """For each replicate and trial, whether that fit is wanted and not yet made and scored."""
         missing = np.arange(counts.max())[:, None] < counts
-        fits = self.fits(counts)
-        missing[fits.replicate, fits.trial] = False
+        for fits in self._parts:
+            inside = fits.replicate < len(missing)
+            missing[fits.replicate[inside], fits.trial[inside]] = False
         return missing
 
     def account(self, wanted: int, missing: Mask) -> str:

@@ -113,7 +113,7 @@ class Worker:
                         fitted = event[1]
                     elif event[0] == "rows":
                         fitted = None
-                        deliver(todo.popleft(), *event[1:])
+                        deliver(todo.popleft(), [*map(Row._make, event[1])], event[2])
                 if not event[1]:
                     self._kill()
                 if not todo:

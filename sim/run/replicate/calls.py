@@ -39,6 +39,8 @@ class Caller:
         return self._functions[call.target]
 
     def __call__(self, call: Call, key: StreamKey, offers: Mapping[str, Any], *first: Any) -> Any:
+        if call.target not in self._sources.reach and not first:  # our own law or metric
+            return self.function(call)(**self._arguments(call, key, offers))
         with self.prepared(call, key, offers, *first) as (function, first, arguments):
             start = clock()
             result = function(*first, **arguments)
@@ -50,19 +52,24 @@ class Caller:
         self, call: Call, key: StreamKey, offers: Mapping[str, Any], *first: Any
     ) -> Iterator[tuple[Any, tuple[Any, ...], dict[str, Any]]]:
         """The function and its arguments, for a block that counts as the call."""
-        function = self.function(call)
-        arguments = call.arguments | {name: offers[name] for name in call.asks if name in offers}
+        function, arguments = self.function(call), self._arguments(call, key, offers)
         if not call.ours:
-            first, arguments = tuple(map(private, first)), private(arguments)
+            first = tuple(map(private, first))
             seed_globals(*key)
             self.watch(self.trial)
+        with self._recording(call):
+            arguments |= {name: self._built(arguments[name]) for name in call.arguments}
+            yield function, first, arguments
+
+    def _arguments(self, call: Call, key: StreamKey, offers: Mapping[str, Any]) -> dict[str, Any]:
+        arguments = call.arguments | {name: offers[name] for name in call.asks if name in offers}
+        if not call.ours:
+            arguments = private(arguments)
         if "rng" in call.asks:
             arguments["rng"] = stream(*key)
         if "population_rng" in call.asks:
             arguments["population_rng"] = stream(*key[:2], f"population {key[2].split()[-1]}")
-        with self._recording(call):
-            arguments |= {name: self._built(arguments[name]) for name in call.arguments}
-            yield function, first, arguments
+        return arguments
 
     def _recording(self, call: Call) -> Any:
         return self.record.watching(call) if call.target in self._sources.reach else nullcontext()

@@ -32,11 +32,19 @@ class Fitter:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.call = Caller(plan.sources)
+        self._objectives: dict[Any, Objective] = {}  # of one replicate
+        self._replicate = -1
 
     def pose(self, trial: Trial, method: Call, replicate: int, data: Data) -> Posed:
-        found = self.call(method, (trial.cell.seed, replicate, "method"), _offers(data))
-        if not isinstance(found, Objective):
-            raise TypeError(f"{method.target} must return an Objective")
+        if replicate != self._replicate:
+            self._objectives, self._replicate = {}, replicate
+        key = method.identity, data.sizes, data.a
+        if (found := self._objectives.get(key)) is None:
+            found = self.call(method, (trial.cell.seed, replicate, "method"), _offers(data))
+            if not isinstance(found, Objective):
+                raise TypeError(f"{method.target} must return an Objective")
+            if method.ours and {*method.asks} <= {"sizes", "a"}:  # so cells share it
+                self._objectives[key] = found
         y = data.y if found.y is None else found.y
         is_oracle = "y_clean" in method.asks and found.y is not None
         X = data.X_clean if is_oracle and np.array_equal(y, data.y_clean) else data.X

@@ -1,7 +1,7 @@
-"""An estimate as bytes: a line of JSON, then its arrays in NumPy's format. Never a pickle."""
+"""An estimate as bytes: a line of JSON, then the content of its arrays. Never a pickle."""
 
-import io
 import json
+import math
 
 import numpy as np
 
@@ -13,17 +13,17 @@ def pack(estimate: Parameter) -> bytes:
     results = estimate.results()
     arrays = {name: value for name, value in results.items() if isinstance(value, np.ndarray)}
     plain = {name: value for name, value in results.items() if name not in arrays}
-    file = io.BytesIO()
-    file.write(f"{json.dumps([plain, list(arrays)])}\n".encode())
-    for array in arrays.values():
-        np.save(file, array, allow_pickle=False)
-    return file.getvalue()
+    layout = [(name, array.dtype.str, array.shape) for name, array in arrays.items()]
+    head = f"{json.dumps([plain, layout])}\n".encode()
+    return b"".join([head, *(array.tobytes() for array in arrays.values())])
 
 
 def unpack(packed: bytes) -> Parameter:
-    file = io.BytesIO(packed)
-    own, names = json.loads(file.readline())
-    own |= {name: np.load(file) for name in names}
+    start = packed.index(b"\n") + 1
+    own, layout = json.loads(packed[:start])
+    for name, kind, shape in layout:
+        own[name] = np.frombuffer(packed, kind, math.prod(shape), start).reshape(shape).copy()
+        start += own[name].nbytes
     return Parameter(**{name: own.pop(name) for name in RESULTS if name in own}, own=own)
 
 

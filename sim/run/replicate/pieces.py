@@ -5,6 +5,7 @@ import math
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -180,14 +181,11 @@ class PieceRunner:
             if is_failure(value):
                 remarks.append(f"the metric {metric.name} gave {value}")
         self._note_warnings([row.trial])
-        scoring = {
-            "metrics": list(values),
-            "shares": [key for key, value in values.items() if isinstance(value, bool)],
-            "inputs": self._call.record.inputs(metric.call for metric in trial.scores),
-        }
+        shares = tuple(key for key, value in values.items() if isinstance(value, bool))
+        inputs = self._call.record.inputs(metric.call for metric in trial.scores)
         self._rows.append(
             row._replace(
-                scoring=json.dumps(scoring),
+                scoring=_scoring(tuple(values), shares, inputs),
                 values=[None if value is None else float(value) for value in values.values()],
                 remark=_joined([*remarks, *self._warnings.pop(row.trial, [])]),
             )
@@ -206,6 +204,11 @@ class PieceRunner:
                 self._warnings.setdefault(index, []).append(text)
 
 
+@lru_cache(64)  # one object for many rows is also pickled once
+def _scoring(metrics: tuple[int, ...], shares: tuple[int, ...], inputs: str) -> str:
+    return json.dumps({"metrics": metrics, "shares": shares, "inputs": inputs})
+
+
 def _problem(fit: solvers.Fit, timeout: float | None) -> str:
     if fit.status == "timeout":
         return f"not finished within timeout={timeout:g} s a fit"
@@ -218,5 +221,7 @@ def _problem(fit: solvers.Fit, timeout: float | None) -> str:
 
 def _joined(texts: list[str]) -> str:
     """Short enough to store, and valid Unicode."""
+    if not any(texts):
+        return ""
     message = "; ".join(dict.fromkeys(filter(None, texts)))
     return message[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
