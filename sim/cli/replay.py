@@ -91,7 +91,7 @@ def _replay(study: Study, label: Label, number: int, export: Path) -> bool:
     from sim.run.replicate.data import Replicate
     from sim.run.replicate.fitting import Fitter
     from sim.run.replicate.returned import of_fit
-    from sim.run.replicate.scoring import is_failure, score
+    from sim.run.replicate.scoring import Scorer, is_failure
     from sim.run.replicate.tuning import tune
     from solvers import Fit, clock
 
@@ -112,8 +112,9 @@ def _replay(study: Study, label: Label, number: int, export: Path) -> bool:
         status, estimate = (fit.status, of_fit(fit, data)) if isinstance(fit, Fit) else ("ok", fit)
         estimate = dataclasses.replace(estimate, own=estimate.own | chosen)
         _export(export, data, estimate)
+        score = Scorer(fitter.call, trial.cell, replicate, estimate, seconds)
         scores = {
-            name: score(fitter.call, trial.scores[place], trial.cell, replicate, estimate, seconds)
+            name: score(trial.scores[place])
             for name, place in zip(study.metrics, label.places, strict=True)
         }
     print(f"  now:           {_outcome(status, scores, study)}")

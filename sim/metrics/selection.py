@@ -105,6 +105,6 @@ def _flagged(estimate: Parameter, data: Data) -> Any:
 
 
 def _share(marked: Any, among: Any) -> float | None:
-    if marked is None or among is None or not among.any():
+    if marked is None or among is None or not (count := np.count_nonzero(among)):
         return None
-    return float(marked[among].mean())
+    return float(np.count_nonzero(marked & among) / count)

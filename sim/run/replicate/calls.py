@@ -120,7 +120,7 @@ def checked(value: Any, shape: tuple[int, ...] | None, what: str, finite: bool =
     if shape is not None and array.shape != shape:
         raise ValueError(f"{what} has shape {array.shape}, not {shape}")
     array = array.astype(np.float64)
-    if finite and not np.isfinite(array).all():
+    if finite and np.count_nonzero(np.isfinite(array)) < array.size:
         raise ValueError(f"{what} holds NaN or infinity")
     array.setflags(write=False)
     return array

@@ -67,7 +67,7 @@ class Replicate:
             X, y = y
         y = checked(y, clean.y.shape, "the contaminated y")
         if X is clean.X or not differs(X, clean.X):
-            return replace(clean, y=y)
+            return Data(clean.X, y, clean.y, clean.mean, clean.truth, clean.a, clean.sizes)
         X, design = _usable(X, clean.sizes.shape, "the contaminated X", is_ours=False)
         if design.label_shape != y.shape:
             raise ValueError(

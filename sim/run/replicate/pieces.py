@@ -17,7 +17,7 @@ from sim.run.replicate.data import Replicate
 from sim.run.replicate.fitting import Fitter, Posed
 from sim.run.replicate.packing import pack, packed_size, unpack
 from sim.run.replicate.returned import of_fit
-from sim.run.replicate.scoring import is_failure, score
+from sim.run.replicate.scoring import Scorer, is_failure
 from sim.run.replicate.tuning import tune
 from sim.study import Piece, Plan, Row
 
@@ -168,12 +168,10 @@ class PieceRunner:
         if not all(metric.call.ours for metric in trial.scores):
             self._fitted(row)
         values: dict[int, float | bool | None] = {}
-        remarks = []
+        score, remarks = Scorer(self._call, trial.cell, self._replicate, estimate, row.seconds), []
         for metric in trial.scores:
             try:
-                value = score(
-                    self._call, metric, trial.cell, self._replicate, estimate, row.seconds
-                )
+                value = score(metric)
             except (Exception, SystemExit) as error:
                 remarks.append(f"the metric {metric.name} failed: {self._explain(error)}")
                 continue

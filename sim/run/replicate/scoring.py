@@ -11,25 +11,31 @@ from sim.run.replicate.data import Replicate
 from sim.study import Cell, Score
 
 
-def score(
-    call: Caller, metric: Score, cell: Cell, replicate: Replicate, estimate: Parameter, seconds: Any
-) -> float | bool | None:
-    """None where the metric does not apply."""
-    data, offers = replicate.data(cell), estimate.results()
-    offers |= {"truth": data.truth.coef, "X": data.X, "y": data.y, "seconds": seconds}
-    offers |= {"estimate": estimate, "data": data}
-    if any(name not in offers for name in metric.needs):
-        return None
-    if metric.n_test:
-        test = replicate.clean(cell, "test ", metric.n_test)
-        offers |= {"X_test": test.X, "y_test": test.y, "mean_test": test.mean}
-    value = call(metric.call, (cell.seed, replicate.number, "metric"), offers)
-    if value is None or type(value) is float:
-        return value
-    array = np.asarray(value)
-    if array.dtype.kind not in "fiubO" or array.size != 1:
-        raise ValueError(f"it must return one number, not {str(value)[:40]}")
-    return bool(array.item()) if array.dtype == bool else float(array.item())
+class Scorer:
+    def __init__(
+        self, call: Caller, cell: Cell, replicate: Replicate, estimate: Parameter, seconds: Any
+    ) -> None:
+        self._call, self._cell, self._replicate = call, cell, replicate
+        data = replicate.data(cell)
+        self._offers = estimate.results() | {"estimate": estimate, "seconds": seconds}
+        self._offers |= {"truth": data.truth.coef, "X": data.X, "y": data.y, "data": data}
+
+    def __call__(self, metric: Score) -> float | bool | None:
+        """None where the metric does not apply."""
+        offers = self._offers
+        for name in metric.needs:
+            if name not in offers:
+                return None
+        if metric.n_test:
+            test = self._replicate.clean(self._cell, "test ", metric.n_test)
+            offers = offers | {"X_test": test.X, "y_test": test.y, "mean_test": test.mean}
+        value = self._call(metric.call, (self._cell.seed, self._replicate.number, "metric"), offers)
+        if value is None or type(value) is float:
+            return value
+        array = np.asarray(value)
+        if array.dtype.kind not in "fiubO" or array.size != 1:
+            raise ValueError(f"it must return one number, not {str(value)[:40]}")
+        return bool(array.item()) if array.dtype == bool else float(array.item())
 
 
 def is_failure(value: float | bool | None) -> bool:
