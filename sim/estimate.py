@@ -42,5 +42,5 @@ class Parameter:
 
     def results(self) -> dict[str, Any]:
         """All that there is, by name."""
-        known = {name: getattr(self, name) for name in RESULTS}
-        return {name: value for name, value in (known | self.own).items() if value is not None}
+        found = {name: value for name, value in vars(self).items() if value is not None}
+        return found.pop("own") | found  # type: ignore[no-any-return]

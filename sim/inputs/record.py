@@ -93,6 +93,8 @@ class Record:
 
     def inputs(self, calls: Iterable[Call]) -> str:
         """All that these calls have used beyond their fingerprints, as JSON."""
+        if not self._used:
+            return "{}"
         targets = tuple(call.target for call in calls if call.target in self._sources.reach)
         if targets not in self._answers:
             used = {name for target in targets for name in self._used_by(target)} - self._outputs

@@ -57,7 +57,8 @@ class Failures:
 
     def notice(self, rows: list[Row]) -> None:
         for row in rows:
-            if message := "; ".join(filter(None, [row.message, row.remark])):
+            if row.message or row.remark:
+                message = "; ".join(filter(None, [row.message, row.remark]))
                 label, warning = self._labels[row.trial], row.status in SUCCEEDED
                 kind = "metric" if row.remark.startswith("the metric") else row.status
                 shown = self._shown.setdefault((label.method, kind), set())

@@ -52,7 +52,7 @@ class Results:
             short_name(module.file, sources.root): stamp_of(module.source)
             for module in sources.modules.values()
         }
-        self._checked: set[str | None] = set()
+        self._checked: set[tuple[str, str | None]] = set()
         keys = [self._keys, np.array([_first_key(trial) for trial in self._trials])]
         found = store.read(np.concatenate(keys).tolist(), warn, not study.settings.dry_run)
         by_key = np.max([_index(own, found["key"]) for own in keys], axis=0)
@@ -153,22 +153,20 @@ class Results:
     def add(self, rows: list[Row]) -> None:
         with self._lock:
             self._unsaved += rows
-            for row in rows:
-                self._check(row.inputs, row.inputs)
-                if row.scoring not in self._checked:
-                    self._check(row.scoring, _inputs_of(row.scoring))
+            for inputs, scoring in {(row.inputs, row.scoring) for row in rows} - self._checked:
+                self._check(inputs)
+                self._check(_inputs_of(scoring))
+                self._checked.add((inputs, scoring))
         if self._failure:
             raise self._failure
 
-    def _check(self, text: str | None, inputs: str) -> None:
+    def _check(self, inputs: str) -> None:
         """One report must not mix two versions of an input. A cluster's file may be absent here."""
-        if text not in self._checked:
-            for name, used in json.loads(inputs).items():
-                if self._stamp(name) is None:
-                    self._stamps[name] = used
-                if used is not None and self._stamp(name) != used:
-                    raise changed(name)
-            self._checked.add(text)
+        for name, used in json.loads(inputs).items():
+            if self._stamp(name) is None:
+                self._stamps[name] = used
+            if used is not None and self._stamp(name) != used:
+                raise changed(name)
 
     @contextmanager
     def saving(self) -> Iterator[None]:

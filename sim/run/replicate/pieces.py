@@ -81,7 +81,8 @@ class PieceRunner:
             self._note_warnings([index])
 
     def _fail(self, index: int, error: BaseException) -> None:
-        self._rows.append(self._row(index, "error", self._explain(error)))
+        message = self._message(index, self._explain(error))
+        self._rows.append(Row(index, self._replicate.number, "error", message))
 
     def _explain(self, error: BaseException) -> str:
         if isinstance(error, RunError):
@@ -137,26 +138,27 @@ class PieceRunner:
     ) -> None:
         trial = self._trials[index]
         data = self._replicate.data(trial.cell)
+        outcome: tuple[str, str, float | None, int | None]
         if isinstance(fit, Parameter):
-            row, estimate = self._row(index, "ok", ""), fit
+            outcome, estimate = ("ok", self._message(index, ""), None, None), fit
         else:
-            row = self._row(index, fit.status, _problem(fit, self._fitter.plan.timeout))
+            message = self._message(index, _problem(fit, self._fitter.plan.timeout))
             gap = float(fit.gap) if math.isfinite(fit.gap) else None
-            row, estimate = row._replace(gap=gap, n_iter=int(fit.n_iter)), of_fit(fit, data)
+            outcome, estimate = (fit.status, message, gap, int(fit.n_iter)), of_fit(fit, data)
             if fit.status in ("timeout", "diverged"):
-                self._rows.append(row._replace(seconds=seconds))
+                self._rows.append(Row(index, self._replicate.number, *outcome, seconds))
                 return
         if data.sizes.decomposition and (estimate.sparse is None or estimate.low_rank is None):
             raise ValueError("the truth is a decomposition, so the estimate must be a pair (B, Γ)")
         if chosen:
             estimate = replace(estimate, own=estimate.own | chosen)
         scalars = {k: v for k, v in estimate.own.items() if not isinstance(v, np.ndarray)}
-        row = row._replace(
-            seconds=seconds,
-            own=json.dumps(scalars) if scalars else None,
-            inputs=self._call.record.inputs(trial.calls),
-            estimate=pack(estimate) if keep else None,
+        own, inputs = (
+            json.dumps(scalars) if scalars else None,
+            self._call.record.inputs(trial.calls),
         )
+        packed = pack(estimate) if keep else None
+        row = Row(index, self._replicate.number, *outcome, seconds, own, inputs, estimate=packed)
         self._score(row, estimate)
 
     def _rescore(self, index: int, row: Row) -> None:
@@ -178,21 +180,20 @@ class PieceRunner:
             values[metric.identity] = value
             if is_failure(value):
                 remarks.append(f"the metric {metric.name} gave {value}")
-        self._note_warnings([row.trial])
         shares = tuple(key for key, value in values.items() if isinstance(value, bool))
         inputs = self._call.record.inputs(metric.call for metric in trial.scores)
-        self._rows.append(
-            row._replace(
-                scoring=_scoring(tuple(values), shares, inputs),
-                values=[None if value is None else float(value) for value in values.values()],
-                remark=_joined([*remarks, *self._warnings.pop(row.trial, [])]),
-            )
-        )
+        scoring = _scoring(tuple(values), shares, inputs)
+        numbers = [None if value is None else float(value) for value in values.values()]
+        remark = self._message(row.trial, *remarks)
+        self._rows.append(Row._make((*row[:9], scoring, numbers, remark, row.estimate)))
 
-    def _row(self, index: int, status: str, message: str) -> Row:
+    def _message(self, index: int, *texts: str) -> str:
+        """With the fit's warnings so far. Short enough to store, and valid Unicode."""
+        if not (self._caught or self._warnings or any(texts)):
+            return ""
         self._note_warnings([index])
-        message = _joined([message, *self._warnings.pop(index, [])])
-        return Row(index, self._replicate.number, status, message)
+        message = "; ".join(dict.fromkeys(filter(None, [*texts, *self._warnings.pop(index, [])])))
+        return message[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
 
     def _note_warnings(self, trials: Sequence[int]) -> None:
         while self._caught:
@@ -215,11 +216,3 @@ def _problem(fit: solvers.Fit, timeout: float | None) -> str:
     if fit.status == "max_iter":
         return f"the relative gap is still {fit.relative_gap:.2g} after {fit.n_iter} iterations"
     return ""
-
-
-def _joined(texts: list[str]) -> str:
-    """Short enough to store, and valid Unicode."""
-    if not any(texts):
-        return ""
-    message = "; ".join(dict.fromkeys(filter(None, texts)))
-    return message[:MAX_MESSAGE].encode(errors="backslashreplace").decode()
