@@ -153,12 +153,10 @@ class PieceRunner:
         if chosen:
             estimate = replace(estimate, own=estimate.own | chosen)
         scalars = {k: v for k, v in estimate.own.items() if not isinstance(v, np.ndarray)}
-        own, inputs = (
-            json.dumps(scalars) if scalars else None,
-            self._call.record.inputs(trial.calls),
-        )
+        own = json.dumps(scalars) if scalars else None
+        fitted = *outcome, seconds, own, self._call.record.inputs(trial.calls)
         packed = pack(estimate) if keep else None
-        row = Row(index, self._replicate.number, *outcome, seconds, own, inputs, estimate=packed)
+        row = Row._make((index, self._replicate.number, *fitted, None, None, "", packed))
         self._score(row, estimate)
 
     def _rescore(self, index: int, row: Row) -> None:
