@@ -125,3 +125,27 @@ def _with_loss(X, y, loss, penalty, rng, sigma=1.0):
         "sorted_root": s.SortedHuber(1 / n**0.5, s.sorted_weights(n), q=1),
     }
     return Case(X, y, losses[loss], penalty)
+
+
+def completion(loss, d1, d2, rank, n, condition=1.0, unevenness=0.0, level=1.0, seed=0):
+    """Distinct entries of a matrix that is never formed, with unit variance, and σ = 0.3.
+
+    Its singular values span the `condition` number. Row and column i are sampled in proportion to
+    (i + 10)^−unevenness. The level is `level` times the operator norm that noise alone would give.
+    """
+    rng = np.random.default_rng([seed, d1, d2])
+    sides = []
+    for size in (d1, d2):
+        chances = (np.arange(size) + 10.0) ** -unevenness
+        sides.append(rng.choice(size, n, p=chances / chances.sum()))
+    places = rng.permutation(np.unique(sides[0] * d2 + sides[1]))
+    X, sigma = s.Entries(*np.divmod(places, d2), (d1, d2)), 0.3
+    values = np.geomspace(condition, 1, rank)
+    left, right = (np.linalg.qr(rng.standard_normal((size, rank))).Q for size in (d1, d2))
+    y = X.predict(s.Factors(left, values * (d1 * d2 / np.sum(values**2)) ** 0.5, right.T))
+    y += sigma * rng.standard_normal(y.size)
+    noise = sum(
+        np.bincount(side).max() ** 0.5 if unevenness else (y.size / size) ** 0.5
+        for side, size in ((X.rows, d1), (X.cols, d2))
+    )
+    return _with_loss(X, y, loss, s.Nuclear(level * sigma * noise / y.size), rng, sigma)

@@ -4,7 +4,7 @@ import numpy as _np
 
 from solvers._jit import clock
 from solvers.designs import Design, Entries, Identity, MultiTask, as_design
-from solvers.fit import Fit
+from solvers.fit import Factors, Fit
 from solvers.fixed_steps import fixed_steps
 from solvers.model import (
     L1,
@@ -21,6 +21,7 @@ from solvers.model import (
     sorted_weights,
 )
 from solvers.solve import ConvergenceWarning, solve, solve_many
+from solvers.solve_rank import solve_rank
 
 __all__ = [
     "L1",
@@ -28,6 +29,7 @@ __all__ = [
     "ConvergenceWarning",
     "Design",
     "Entries",
+    "Factors",
     "Fit",
     "Huber",
     "Identity",
@@ -46,6 +48,7 @@ __all__ = [
     "fixed_steps",
     "solve",
     "solve_many",
+    "solve_rank",
     "sorted_weights",
 ]
 

@@ -8,7 +8,7 @@ import numpy as np
 from solvers._arrays import Array, check_level, lengths
 from solvers._jit import clock
 from solvers.algorithms.warm_prox import WarmNuclearProx
-from solvers.core.batching import as_fit, as_problem, cold_batches, starting_point
+from solvers.core.batching import as_fit, as_problem, cold_batches
 from solvers.core.duality import lower_bound
 from solvers.core.problem import Problem, Prox
 from solvers.core.tasks import checked
@@ -53,7 +53,7 @@ def _step(
     problem: Problem, steps: int, step_size: float, outlier_step_size: float, deadline: float
 ) -> list[Fit]:
     count, step_size = len(problem), step_size / problem.design.n_labels
-    origin = starting_point(problem, [])
+    origin = problem.starting_point([])
     x, penalty = origin.x, origin.penalty
     theta, outlier_cost = np.zeros_like(problem.y), np.zeros(count)
     sizes, outlier_sizes = (

@@ -10,8 +10,9 @@ import numpy as np
 
 from solvers._arrays import Array, check_level, finite_square_sum
 from solvers._jit import clock
-from solvers.algorithms.plan import advance
-from solvers.core.batching import as_fit, as_problem, batches, starting_point
+from solvers.algorithms.plan import advance, factored_steps, suits_factors
+from solvers.core.batching import as_fit, as_problem, batches
+from solvers.core.factored import FactoredProblem
 from solvers.core.huge_outliers import OutlierShift, pull_in
 from solvers.core.problem import IterateRow, Problem, stacked
 from solvers.core.stopping import Progress
@@ -96,36 +97,56 @@ def _solve_all(
     design, valid = checked(design, tasks)
     fits: dict[int | None, Fit] = {}
     if start is not None:
-        if not isinstance(start, Fit) or start.coef.shape != design.shape:
+        if not isinstance(start, Fit) or start.shape != design.shape:
             raise ValueError(f"start must be an earlier Fit with coef of shape {design.shape}")
-        finite_square_sum(start.coef, "start")
-        fits[None] = _recentred(start, means, 1)
+        if "coef" in vars(start):
+            finite_square_sum(start.coef, "start")
+        fits[None] = recentred(start, means, 1)
     for batch, earlier, is_path in batches(design, valid):
         problem = as_problem(design, batch, intercept, is_path)
         starts = [fits.get(place) for place in earlier]
         with np.errstate(all="ignore"):  # overflow only ever rejects a step or a bound
-            solved = _solve_batch(problem, tol, int(max_iter), starts, deadline)
+            if suits_factors(problem):
+                solved = [
+                    _solve_in_factors(problem.take([k]), tol, int(max_iter), start, deadline)
+                    for k, start in enumerate(starts)
+                ]
+            else:
+                solved = _solve_batch(problem, tol, int(max_iter), starts, deadline)
         fits.update(zip([task.place for task in batch], solved, strict=True))
-    return [_recentred(fits[place], means, -1) for place in range(len(valid))]
+    return [recentred(fits[place], means, -1) for place in range(len(valid))]
 
 
-def _recentred(fit: Fit, means: Array | None, sign: int) -> Fit:
+def recentred(fit: Fit, means: Array | None, sign: int) -> Fit:
+    """Move the intercept to (+1) or from (−1) the design less these column means."""
     if means is None:
         return fit
     return replace(fit, intercept=fit.intercept + sign * float(np.vdot(means, fit.coef)))
+
+
+def _solve_in_factors(
+    problem: Problem, tol: float, max_iter: int, start: Fit | None, deadline: float
+) -> Fit:
+    """Solve one fit in factors, and go on with its dense matrix if `factored_steps` do not do."""
+    budget = min(max_iter, factored_steps(problem))
+    (fit,) = _solve_batch(FactoredProblem.of(problem), tol, budget, [start], deadline)
+    if fit.status != "max_iter" or budget == max_iter:
+        return fit
+    (dense,) = _solve_batch(problem, tol, max_iter - fit.n_iter, [fit], deadline)
+    return replace(dense, n_iter=fit.n_iter + dense.n_iter)
 
 
 def _solve_batch(
     problem: Problem, tol: float, max_iter: int, starts: list[Fit | None], deadline: float
 ) -> list[Fit]:
     """Solve a batch, with huge outliers pulled in, in as many rounds as that takes."""
-    point = starting_point(problem, starts)
+    point = problem.starting_point(starts)
     fits: dict[int, Fit] = {}
     pulls = {place: OutlierShift(value) for place, value in enumerate(point.objective.tolist())}
     while True:
         pulled, point = pull_in(problem, point, list(pulls.values()))
         batch = [
-            Progress(pulled, point, k, tol, max_iter, deadline, pull.shift, pull.n_iter)
+            Progress(pulled, point, k, tol, max_iter, deadline, pull.shift, pull.progress)
             for k, pull in enumerate(pulls.values())
         ]
         advance(pulled, batch)

@@ -10,18 +10,23 @@ from typing import NamedTuple
 
 import numpy as np
 
+from solvers.algorithms.burer_monteiro import factored_nuclear
 from solvers.algorithms.douglas_rachford import douglas_rachford
 from solvers.algorithms.newton import semismooth_newton, suits_newton
 from solvers.algorithms.proximal_gradient import proximal_gradient
 from solvers.algorithms.wide_set import has_wide_support, wide_set
 from solvers.algorithms.working_set import working_set
+from solvers.core.factored import FactoredProblem
 from solvers.core.problem import Problem
 from solvers.core.stopping import Progress
-from solvers.designs import Explicit
+from solvers.designs import Entries, Explicit
 
 Algorithm = Callable[[Problem, list[Progress], int], None]
 FitTest = Callable[[Problem, Progress], bool]
 SMALLEST_BATCH = 4  # of fits that gain from sharing their products
+SMALLEST_FACTORED, LARGEST_DENSE = 250_000, 10**7  # entries of a matrix
+FACTORED_STEPS = 500
+FACTORED_DESIGNS = (Entries,)
 
 
 class Stage(NamedTuple):
@@ -113,6 +118,7 @@ TOO_LARGE_TO_FACTORISE = [
 ]
 
 PLANS = {
+    "factored": [Stage(one_by_one(factored_nuclear))],
     "path": [WORKING_SET_ALONG_PATH, Stage(level_by_level)],
     "sparse regression": [*SPARSE, GRADIENT, FEW_NEWTON_STEPS, *GENERAL],
     "batch on many columns": [
@@ -129,7 +135,24 @@ PLANS = {
 }
 
 
+def suits_factors(problem: Problem) -> bool:
+    """Whether the batch's fits are better solved one by one, each as a `FactoredProblem`."""
+    nuclear, design = problem.nuclear, problem.design
+    if not (nuclear and len(problem.terms) == 1 and isinstance(design, FACTORED_DESIGNS)):
+        return False
+    is_plain = bool(nuclear.levels.all() and np.isinf(nuclear.caps).all())
+    least = LARGEST_DENSE if problem.loss.is_polyhedral else SMALLEST_FACTORED
+    return is_plain and design.size >= least
+
+
+def factored_steps(problem: Problem) -> int:
+    """Return after how many a fit in factors goes on by the plan for its dense matrix."""
+    return FACTORED_STEPS if problem.design.size < LARGEST_DENSE else sys.maxsize
+
+
 def classify(problem: Problem) -> str:
+    if isinstance(problem, FactoredProblem):
+        return "factored"
     design = problem.design
     if problem.is_path and len(problem) > 1:
         return "path"

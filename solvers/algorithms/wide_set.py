@@ -54,7 +54,7 @@ def _solve_on(
 ) -> Iterate:
     places = np.append(columns, np.arange(problem.design.size, problem.width))  # any intercept
     part, start = problem.restricted(columns), start._replace(x=start.x[:, places])
-    inner = Progress(part, start, 0, tol, progress.left, progress.deadline, None, 0)
+    inner = Progress(part, start, 0, tol, progress.left, progress.deadline)
     proximal_gradient(part, [inner], left)
     progress.advance(inner.n_iter)
     best, x = inner.best[0], np.zeros((1, problem.width))

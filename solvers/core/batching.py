@@ -2,14 +2,15 @@
 
 import math
 from collections.abc import Hashable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
 from solvers._arrays import Array, repeated
-from solvers.core.problem import Iterate, Problem
+from solvers.core.problem import Problem
 from solvers.core.tasks import CheckedTask, paths
 from solvers.designs import Design, Explicit
-from solvers.fit import Fit
+from solvers.fit import Factors, Fit
 from solvers.model import L1, AbsoluteDeviation, LeastSquares, Loss, Slope, sorted_weights
 from solvers.terms import Box, NuclearNorm, SortedL1, SortedLoss
 
@@ -116,26 +117,6 @@ def _level(part: Loss | L1 | Slope, size: int, scale: float) -> float:
     return min(float(part.tau) * scale, LARGEST_LEVEL)
 
 
-def starting_point(problem: Problem, starts: Sequence[Fit | None]) -> Iterate:
-    if problem.is_path and len(problem) > 1 and not starts[0]:
-        return Iterate._make(
-            repeated(a, len(problem)) for a in starting_point(problem.take([0]), [])
-        )
-    x, none = np.zeros((len(problem), problem.width)), np.zeros(len(problem))
-    if not any(starts):
-        return problem.evaluate(x, none, problem.y)
-    for row, start, offset in zip(x, starts, problem.offsets, strict=True):
-        if not start:
-            continue
-        if problem.blocks == 2 and start.low_rank is not None and start.sparse is not None:
-            row[problem.first], row[problem.last] = start.low_rank.ravel(), start.sparse.ravel()
-        else:
-            row[problem.first] = start.coef.ravel()
-        if problem.intercept:
-            row[-1] = (start.intercept - offset) / problem.constant
-    return problem.evaluate(*problem.prox(x, none))
-
-
 def as_fit(
     problem: Problem,
     k: int,
@@ -146,19 +127,24 @@ def as_fit(
     n: int,
 ) -> Fit:
     """Package row k of a batch, whose optimum lies between the `bounds`."""
-    design, both = problem.design, problem.blocks == 2
-    scale = design.n_labels ** (problem.loss.q / 2)
+    scale = problem.design.n_labels ** (problem.loss.q / 2)
     lower, objective = bounds[0] / scale, bounds[1] / scale
-    first = x[problem.first].reshape(design.shape) + 0.0
-    last = x[problem.last].reshape(design.shape) + 0.0 if both else None
+    gap = max(objective - lower, 0.0) if math.isfinite(objective) else math.inf
+    coef, sparse, outliers, intercept = problem.solution(k, x, theta)
+    low_rank = None
+    if sparse is not None:
+        low_rank = coef.dense() if isinstance(coef, Factors) else coef
+        coef = low_rank + sparse
+    outliers, has_low_rank = outliers.reshape(problem.design.label_shape), bool(problem.nuclear)
     return Fit(
-        first if last is None else first + last,
-        theta.reshape(design.label_shape) + 0.0,
+        cast(Array, coef),
+        outliers,
         objective,
-        max(objective - lower, 0.0) if math.isfinite(objective) else math.inf,
+        gap,
         status,
         n,
-        float(problem.offsets[k] + x[-1] * problem.constant) if problem.intercept else 0.0,
-        first if both else None,
-        last,
+        intercept,
+        low_rank,
+        sparse,
+        has_low_rank,
     )

@@ -40,7 +40,7 @@ def lower_bound(
     if problem.sparse:
         most = min(most, problem.sparse.dual_scale(g, k))
     if not problem.nuclear:
-        return _best_multiple(problem, v, linear, most)
+        return best_multiple(problem, v, linear, most)
 
     # Either shrink v until the nuclear norm covers g, or let a bound pay for the excess.
     cost = 0.0
@@ -51,10 +51,10 @@ def lower_bound(
     if problem.box:
         beyond = problem.nuclear.beyond_dual_ball(g, k) + (0 if box_part is None else box_part)
         excess = min(excess, problem.box.conjugate(beyond, k))
-    shrunk = _best_multiple(problem, v, linear - cost, min(shrink, most))
+    shrunk = best_multiple(problem, v, linear - cost, min(shrink, most))
     if not excess < math.inf:
         return shrunk
-    paid = _best_multiple(problem, v, linear - excess, most)
+    paid = best_multiple(problem, v, linear - excess, most)
     return paid if paid.value > shrunk.value else shrunk
 
 
@@ -69,7 +69,7 @@ def unpenalised_bound(problem: Problem, k: int, near: IterateRow, v: Array) -> D
     most = (
         problem.loss.dual_scale(v, k) if v.dot(v) > 1e-12 * square else 0.0
     )  # else it is rounding
-    return _best_multiple(problem, v, float(v.dot(point.u[row])), most)
+    return best_multiple(problem, v, float(v.dot(point.u[row])), most)
 
 
 def less_rounding(g: Array, v: Array, matrix: Array) -> Array:
@@ -83,7 +83,7 @@ def less_rounding(g: Array, v: Array, matrix: Array) -> Array:
     return result
 
 
-def _best_multiple(problem: Problem, v: Array, linear: float, most: float) -> DualBound:
+def best_multiple(problem: Problem, v: Array, linear: float, most: float) -> DualBound:
     """Maximise the dual objective over the multiples of v up to `most`."""
     if not (0 < linear < math.inf and most >= 0):  # also where anything has overflowed
         return DualBound(0.0, 0.0, v)

@@ -27,7 +27,7 @@ class OutlierShift:
         self.bar = objective / HUGE
         self.shift: Array | None = None  # what was taken off the labels
         self.width = 0.0  # of the widest gap
-        self.n_iter = 0  # in the rounds so far
+        self.progress: Progress | None = None  # of the last round
 
     def labels(self, problem: Problem, k: int, point: Iterate, row: int) -> Array | None:
         """Return fit k's labels pulled in, if that brings its objective far below the bar."""
@@ -53,7 +53,7 @@ class OutlierShift:
     def undo(self, problem: Problem, k: int, progress: Progress) -> tuple[IterateRow, float, bool]:
         """Return fit k's best point and bound on its true labels, and whether these can stand."""
         (best, row), lower = progress.best, progress.lower
-        self.bar, self.n_iter = progress.objective, progress.n_iter
+        self.bar, self.progress = progress.objective, progress
         if self.shift is not None:
             best, row, lower = best.row(row), 0, progress.lower_with_shift
             weights = problem.loss.norm.weights[k]

@@ -12,10 +12,12 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from solvers._arrays import Array, Indices, divide
+from solvers._arrays import Array, Indices, divide, repeated
 from solvers.designs import Design, Explicit
+from solvers.fit import Factors, Fit
 from solvers.terms import Box, Norm, NuclearNorm, SortedL1, SortedLoss, Term
 
+Solution = tuple[Array | Factors, Array | None, Array, float]
 Prox = Callable[[Array, Array], tuple[Array, Array]]
 
 
@@ -82,6 +84,8 @@ class Problem:
         return len(self.y)
 
     def take(self, which: Sequence[int]) -> Self:
+        if len(which) == len(self) == 1:
+            return self
         rows = np.array(which)
         return replace(
             self,
@@ -177,6 +181,31 @@ class Problem:
             return parts[0]
         blocks, values = zip(*parts, strict=True)
         return np.hstack([*blocks, intercept]), np.sum(values, axis=0)
+
+    def starting_point(self, starts: Sequence[Fit | None]) -> Iterate:
+        """Return zero, or each fit's own start."""
+        if self.is_path and len(self) > 1 and not any(starts):
+            return Iterate._make(repeated(a, len(self)) for a in self.take([0]).starting_point([]))
+        x, none = np.zeros((len(self), self.width)), np.zeros(len(self))
+        if not any(starts):
+            return self.evaluate(x, none, self.y)
+        for row, start, offset in zip(x, starts, self.offsets, strict=True):
+            if not start:
+                continue
+            if self.blocks == 2 and start.low_rank is not None and start.sparse is not None:
+                row[self.first], row[self.last] = start.low_rank.ravel(), start.sparse.ravel()
+            else:
+                row[self.first] = start.coef.ravel()
+            if self.intercept:
+                row[-1] = (start.intercept - offset) / self.constant
+        return self.evaluate(*self.prox(x, none))
+
+    def solution(self, k: int, x: Array, theta: Array) -> Solution:
+        """Return copies of fit k's first block, any second one, its outliers and its intercept."""
+        shape = self.design.shape  # adding zero copies, and clears the signs of zeros
+        last = x[self.last].reshape(shape) + 0.0 if self.blocks == 2 else None
+        intercept = float(self.offsets[k] + x[-1] * self.constant) if self.intercept else 0.0
+        return x[self.first].reshape(shape) + 0.0, last, theta.copy(), intercept
 
     def evaluate(self, x: Array, penalty: Array, u: Array | None = None) -> Iterate:
         if u is None:

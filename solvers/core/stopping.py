@@ -2,7 +2,9 @@
 
 import math
 import operator
+from collections.abc import Iterator
 from functools import cached_property
+from itertools import count
 
 from solvers._arrays import Array
 from solvers._jit import clock
@@ -19,7 +21,7 @@ class Progress:
     """One fit's best point and best lower bound, and its budget.
 
     `shift` is what was taken off the labels of huge outliers. The fit must then meet the tolerance
-    both with the labels it has and with the shift put back.
+    both with the labels it has and with the shift put back. `earlier` is its last round.
     """
 
     def __init__(
@@ -30,15 +32,17 @@ class Progress:
         tol: float,
         max_iter: int,
         deadline: float,
-        shift: Array | None,
-        n_iter: int,
+        shift: Array | None = None,
+        earlier: "Progress | None" = None,
     ) -> None:
         self.tol, self.max_iter, self.deadline, self.shift = tol, max_iter, deadline, shift
         # Not a copy, so algorithms must leave their points unchanged.
         self.best: IterateRow = start, k
         self.objective = float(start.objective[k])
         self.lower = self.lower_with_shift = 0.0
-        self.n_iter, self.done = n_iter, False
+        self.n_iter: int = earlier.n_iter if earlier else 0
+        self.attempts: Iterator[int] = earlier.attempts if earlier else count(1)  # at random proofs
+        self.done = False
         self._problem, self._k = problem, k
         self._proof: DualBound | None = None
 
@@ -73,11 +77,11 @@ class Progress:
     ) -> bool:
         """Take in row k of the point and a dual proposal, and say whether the fit has converged."""
         objective = self.offer(point, k)
-        self._raise_bound(v, lower_bound(problem, k, self.best, v, g, box_part))
+        self.raise_bound(v, lower_bound(problem, k, self.best, v, g, box_part))
         # So faint a penalty cannot cover even the rounding error of g.
         faint = not self.done and point.penalty[k] < self.tol * objective
         if faint and (problem.is_unpenalised(k) or point.x[k, : problem.last.stop].any()):
-            self._raise_bound(v, unpenalised_bound(problem, k, self.best, v))
+            self.raise_bound(v, unpenalised_bound(problem, k, self.best, v))
         return self.done
 
     def advance(self, iterations: int = 1) -> bool:
@@ -98,16 +102,31 @@ class Progress:
         noise, weight = ROUNDING * math.sqrt(y.dot(y)), float(loss.norm.weights[self._k, 0])
         return noise * min(weight, 1.0 if loss.q == 1 else noise / 2)
 
-    def _raise_bound(self, v: Array, bound: DualBound) -> None:
+    def raise_bound(self, v: Array, bound: DualBound) -> bool:
+        """Take in the bound that the proposal v gave, and say whether the fit has converged."""
         if bound.value > self.lower:
-            self.lower, self._proof = bound.value, bound
-        done = self.objective - self.lower <= self.tol * self.objective
+            self._proof = bound
+        self.lower, self.lower_with_shift, self.done = self._with(v, bound)
+        return self.done
+
+    def would_finish(self, v: Array, bound: DualBound) -> bool:
+        """Whether this bound is worth proving."""
+        return self._with(v, bound)[2]
+
+    def _with(self, v: Array, bound: DualBound) -> tuple[float, float, bool]:
+        lower, with_shift = max(self.lower, bound.value), self.lower_with_shift
+        done = self.objective - lower <= self.tol * self.objective
         if self.shift is not None:
-            value = bound.value + bound.factor * float(bound.v.dot(self.shift))
-            self.lower_with_shift = max(self.lower_with_shift, value)
+            with_shift = max(
+                with_shift, bound.value + bound.factor * float(bound.v.dot(self.shift))
+            )
             whole = self.objective + float(v.dot(self.shift))
-            done = done and whole - self.lower_with_shift <= 0.9 * self.tol * whole
-        self.done = (done and self.objective < math.inf) or self.objective <= self._exact
+            done = done and whole - with_shift <= 0.9 * self.tol * whole
+        return (
+            lower,
+            with_shift,
+            (done and self.objective < math.inf) or self.objective <= self._exact,
+        )
 
 
 class GapSchedule:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from solvers._arrays import Array
+from solvers.fit import Factors
 
 
 class Design(ABC):
@@ -34,9 +35,28 @@ class Design(ABC):
         """Raise a ValueError unless every entry is finite."""
         self.is_checked = self.is_checked or self.square_sum >= 0
 
-    def predict(self, theta: Array) -> Array:
-        """Return X(Θ), in the shape of the labels."""
+    @cached_property
+    def sampling_weights(self) -> tuple[Array, Array]:
+        """For a matrix parameter, r and c such that ‖X(abᵀ)‖² is about Σ r_i a_i² · Σ c_j b_j²."""
+        weight = math.sqrt(self.square_sum / self.size)
+        return np.full(self.shape[0], weight), np.full(self.shape[1], weight)
+
+    def predict(self, theta: Array | Factors) -> Array:
+        """Return X(Θ), in the shape of the labels. Θ may be given as its factors (U, s, Vt)."""
+        if isinstance(theta, Factors):
+            if theta.shape != self.shape:
+                raise ValueError(f"the factors have shape {theta.shape}, not {self.shape}")
+            return self.apply_factors(theta.U * theta.s, theta.Vt.T).reshape(self.label_shape)
         return self.apply(np.reshape(theta, (1, self.size))).reshape(self.label_shape)
+
+    def apply_factors(self, left: Array, right: Array) -> Array:
+        """Return X(left·rightᵀ), flattened."""
+        labels: Array = self.apply((left @ right.T).reshape(1, -1))[0]
+        return labels
+
+    def adjoint_matrix(self, v: Array) -> Any:
+        """Return Xᵀv as a matrix, or as anything that multiplies like one."""
+        return self.correlate(v)
 
     def correlate(self, labels: Array) -> Array:
         """Return Xᵀ(labels), in the shape of the parameter."""

@@ -5,14 +5,19 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from solvers._arrays import Array, Indices, real_array
 from solvers._jit import compiled
 from solvers.designs.base import Design, matrix_shape
+from solvers.designs.sparse_products import Positions, SparseMatrix, sampled_product
 
 
 class Entries(Design):
     """Sampled entries `Θ[rows[i], cols[i]]` of a matrix of this shape. Repeats are allowed."""
+
+    rows: NDArray[np.integer]
+    cols: NDArray[np.integer]
 
     def __init__(self, rows: Any, cols: Any, shape: tuple[int, int]) -> None:
         self.shape = matrix_shape(shape)
@@ -21,7 +26,37 @@ class Entries(Design):
         if len(self.rows) != len(self.cols):
             raise ValueError(f"rows has length {len(self.rows)} but cols has {len(self.cols)}")
         self.label_shape = self.rows.shape
-        self._places = self.rows * self.shape[1] + self.cols
+
+    @cached_property
+    def in_order(self) -> tuple["Entries", Indices]:
+        """These entries in the order that makes products quick, and where each came from.
+
+        They go by bands of the long side, whose part of a factor stays in cache, and within a band
+        along the short side. Neighbours then seldom add to the same row, which would stall.
+        """
+        long, short = (self.rows, self.cols)[:: 1 if self.shape[0] >= self.shape[1] else -1]
+        band = min(max(self.size // self.n_labels, 16), 256)
+        order = _sorted_by(short, 1, min(self.shape), np.arange(self.n_labels))
+        order, entries = _sorted_by(long, band, max(self.shape), order), Entries.__new__(Entries)
+        entries.shape, entries.label_shape = self.shape, self.label_shape
+        entries.rows, entries.cols = (
+            side.astype(np.uint32)[order] for side in (self.rows, self.cols)
+        )
+        return entries, order
+
+    @cached_property
+    def sampling_weights(self) -> tuple[Array, Array]:
+        rows, cols = (
+            np.bincount(*side)
+            for side in ((self.rows, None, self.shape[0]), (self.cols, None, self.shape[1]))
+        )
+        return rows / self.n_labels**0.5, cols / self.n_labels**0.5
+
+    def apply_factors(self, left: Array, right: Array) -> Array:
+        return sampled_product(*self._positions, left, right)
+
+    def adjoint_matrix(self, v: Array) -> SparseMatrix:
+        return SparseMatrix(*self._positions, v, self.shape)
 
     def apply(self, x: Array) -> Array:
         return x.take(self._places, axis=1)
@@ -50,8 +85,32 @@ class Entries(Design):
         return sparse.csr_array((np.ones(n), places), shape=(n, self.size))
 
     @cached_property
+    def _positions(self) -> tuple[Positions, Positions]:
+        return self.rows.astype(np.uint32, copy=False), self.cols.astype(np.uint32, copy=False)
+
+    @cached_property
+    def _places(self) -> Indices:
+        return self.rows.astype(np.intp) * self.shape[1] + self.cols.astype(np.intp)
+
+    @cached_property
     def _counts(self) -> Array:
         return self.adjoint(np.ones((1, self.n_labels)))
+
+
+@compiled
+def _sorted_by(keys: NDArray[np.integer], band: int, size: int, order: Indices) -> Indices:
+    """Sort `order` stably by key // band, for keys below `size`."""
+    starts, result = np.zeros(size + 1, np.intp), np.empty(keys.size, np.intp)
+    bands = np.arange(size) // band
+    for key in keys:
+        starts[bands[key] + 1] += 1
+    for key in range(size):
+        starts[key + 1] += starts[key]
+    for i in order:
+        own = bands[keys[i]]
+        result[starts[own]] = i
+        starts[own] += 1
+    return result
 
 
 @compiled

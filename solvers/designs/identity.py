@@ -20,6 +20,12 @@ class Identity(Design):
     def adjoint(self, v: Array) -> Array:
         return v.copy()
 
+    def apply_factors(self, left: Array, right: Array) -> Array:
+        return (left @ right.T).ravel()
+
+    def adjoint_matrix(self, v: Array) -> Any:
+        return v.reshape(self.shape)
+
     def ridge(self, prior: Array, labels: Array, weight: Array) -> Array:
         return (prior + weight * labels) / (1 + weight)
 
