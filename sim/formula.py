@@ -30,6 +30,9 @@ class Formula:
         import numpy as np
 
         functions = {name: getattr(np, name) for name in FUNCTIONS}
+        # 0.29 * 100 is a little under 29.
+        functions["floor"] = lambda x: np.floor(np.round(x, 9))
+        functions["ceil"] = lambda x: np.ceil(np.round(x, 9))
         functions |= {name: getattr(np, own) for name, own in OF_TWO.items()}
         # _names has refused everything but arithmetic, so this runs no foreign code.
         code = compile(self._tree, "<rate>", "eval")

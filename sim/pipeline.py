@@ -9,6 +9,7 @@ from sim.report.folder import check_destination
 from sim.run.display import Display
 from sim.run.resources import count_workers
 from sim.run.runner import OUTPUTS, Runner
+from sim.run.worker import keeping_start_method
 from sim.study import Study
 
 if TYPE_CHECKING:
@@ -22,7 +23,7 @@ def run_and_report(
     workers = [count_workers(study) for study, _ in jobs]
     for _, folder in jobs:
         check_destination(folder)
-    with Runner(display, needs_every_kernel, meanwhile=_reports) as runner:
+    with keeping_start_method(), Runner(display, needs_every_kernel, meanwhile=_reports) as runner:
         runner.store.check_writable()
         finished = []
         for (study, folder), count in zip(jobs, workers, strict=True):

@@ -7,16 +7,17 @@ from dataclasses import dataclass, field, replace
 from typing import Annotated, Any, Literal
 
 from sim.config.changes import column
-from sim.config.factors import read_levels
+from sim.config.factors import read_levels, read_option
 from sim.config.schema import DATA_FACTORS, LAWS, STEPS
 from sim.config.targets import REQUIRED, Target, Targets, evaluate, is_objective, names_of
 from sim.declare import declared
 from sim.errors import ConfigError, unknown
 from sim.estimate import RESULTS
+from sim.formula import Formula
 from sim.info import Better
 from sim.inputs.sources import is_r
 from sim.study import Call, digest
-from sim.values import Finite, Must, convert, levels
+from sim.values import Finite, Must, convert, levels, rounded
 
 TEST_SET = ("X_test", "y_test", "mean_test")
 # What each kind of function gets from the data, if it has a parameter of that name.
@@ -67,9 +68,11 @@ class Binding:
         defaults, annotations = self.target.defaults, self.target.annotations
         arguments = {name: point[factor] for name, factor in self.columns.items()}
         for name, factor in self.columns.items():
-            if name == factor and name not in DATA_FACTORS and name in annotations:
-                key = f"{name} (which {self.key} takes)"
-                arguments[name] = convert(key, arguments[name], annotations[name])
+            is_computed = any(isinstance(level, Formula) for level in self.axes.get(factor, ()))
+            if (name == factor or is_computed) and name not in DATA_FACTORS and name in annotations:
+                key = factor if is_computed else f"{name} (which {self.key} takes)"
+                read = rounded if is_computed and isinstance(arguments[name], float) else convert
+                arguments[name] = read(key, arguments[name], annotations[name])
         values = {**point, **self.facts, **defaults, **arguments}
         for condition, message in declared(self.target.function, "requires"):
             if not evaluate(condition, values):
@@ -114,16 +117,15 @@ def bind(
     axes: dict[str, list[Any]] = {}
     columns: dict[str, str] = {}
     for option, value in options.items():
-        factor = column(group, name, option, own)
-        if factor in DATA_FACTORS or factor in own:  # the law pins it, as no noise pins σ to 0
+        factor = column(group, name, option)
+        if factor in DATA_FACTORS:  # the law pins it, as no noise pins σ to 0
             axes[factor] = read_levels(factor, value, own)
             columns |= {option: factor} if option in parameters else {}
         elif kind == "objective" and option in STEPS:
             axes[factor] = levels(factor, value, STEPS[option].type)
         elif option in parameters or target.takes_any:
-            axes[factor] = [
-                _plain(factor, x) for x in levels(factor, value, target.annotation(option))
-            ]
+            found = read_option(factor, value, own, target.annotation(option))
+            axes[factor] = [x if isinstance(x, Formula) else _plain(factor, x) for x in found]
             columns[option] = factor
         else:
             given = (*OFFERS[kind], *(DATA_FACTORS if group in LAWS else ["sigma"]))
@@ -141,12 +143,14 @@ def bind(
         elif default is REQUIRED:
             offers = f"; it can also ask for {', '.join(OFFERS[kind])}" if OFFERS[kind] else ""
             raise ConfigError(
-                f"{column(group, name, parameter, own)}: {target.name} needs a value for it{offers}"
+                f"{column(group, name, parameter)}: {target.name} needs a value for it{offers}"
             )
     if marks.get("choice"):
         listed = [f for f in columns.values() if f in axes and len(axes[f]) > 1]
         if not listed:
             raise ConfigError(f"{key}._choose_: no option lists several values to choose among")
+        if any(isinstance(level, Formula) for factor in listed for level in axes[factor]):
+            raise ConfigError(f"{key}._choose_: the candidates must be values, not formulas")
         marks["grid"] = {factor: axes.pop(factor) for factor in listed}
     code = digest(target.fingerprint, inner) if inner else target.fingerprint
     binding = Binding(name, key, target, code, kind, axes, columns, tuple(asks), **marks)

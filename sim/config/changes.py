@@ -1,7 +1,7 @@
 """Applies overrides to a composed study."""
 
 import copy
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sim.config.entries import SOURCES, Catalogue, Entries, entries_of
@@ -124,14 +124,14 @@ def _apply_to_group(catalogue: Catalogue, entries: Entries, override: Override) 
         _assign(entries, path, override)
     if override.prefix == "~" or group == "metrics" or paths[0][1].endswith("_"):
         return []
-    factor = column(group, paths[0][0], paths[0][1], catalogue.own_factors)
+    factor = column(group, paths[0][0], paths[0][1])
     return [factor] * ("." in factor)
 
 
-def column(group: str, name: str, option: str, own: Collection[str]) -> str:
+def column(group: str, name: str, option: str) -> str:
     """The factor's name for an option of an entry."""
     if group in LAWS:
-        return option if option in FACTORS or option in own else f"{group}.{option}"
+        return option if option in FACTORS else f"{group}.{option}"
     return f"{group}.{name}.{option}"
 
 

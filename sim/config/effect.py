@@ -2,10 +2,12 @@
 
 from collections.abc import Collection, Sequence
 
+from sim.config.binding import Binding
 from sim.config.grid import Point
 from sim.config.scenarios import Scenario
 from sim.config.schema import LAWS, Settings
 from sim.errors import ConfigError, NoEffect
+from sim.formula import Formula
 
 OF_THE_TARGET = ("target_metric", "target_scale", "min_replicates", "max_replicates")
 
@@ -32,6 +34,29 @@ def check_scenarios(scenarios: Sequence[Scenario], points: Sequence[Point]) -> N
                 raise NoEffect(where, "no law, method or solver of this scenario uses it")
             if key in scenario.factors:
                 _refuse_pinned(where, key, [scenario])
+
+
+def check_captures(
+    own: Collection[str], scenarios: Sequence[Scenario], others: Sequence[Binding]
+) -> None:
+    """A function that the user did not write may share a factor's name by chance.
+
+    So it takes that factor only if nothing else does.
+    """
+    laws = [law for each in scenarios for group in each.laws.values() for law in group]
+    axes = [*(each.factors for each in scenarios), *(each.axes for each in (*laws, *others))]
+    levels = [level for each in axes for listed in each.values() for level in listed]
+    computing = {name for level in levels if isinstance(level, Formula) for name in level.variables}
+    for name in own:
+        takers = [each for each in (*laws, *others) if each.columns.get(name) == name]
+        is_shared = name in computing or len({each.target.name for each in takers}) > 1
+        for each in takers:
+            if is_shared and not each.target.is_users:
+                option = f"{each.key.partition('=')[0]}.{name}"
+                raise ConfigError(
+                    f"factors.{name}: {each.key} has an option of this name too. Rename the "
+                    f"factor, or set {option} to a value, or to `{name}` if it should follow it"
+                )
 
 
 def check_target(keys: Collection[str], settings: Settings) -> None:

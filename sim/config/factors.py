@@ -50,6 +50,30 @@ def read_levels(name: str, value: Any, own: Collection[str]) -> list[Any]:
     return levels(name, value, FACTORS[name].type if name in FACTORS else Any)
 
 
+def read_option(name: str, value: Any, own: Collection[str], annotation: Any) -> list[Any]:
+    """An option's levels. Text is a formula if it is an own factor or arithmetic on factors."""
+    known, is_number = [*FACTORS, *own], takes(annotation, int) or takes(annotation, float)
+
+    def read(level: Any) -> Any:
+        if not isinstance(level, str) or takes(annotation, str) or not _names_factor(level, known):
+            return level
+        if level.isidentifier() and level not in own and not is_number:
+            return level
+        try:
+            return _formula(name, level, known)
+        except ConfigError:
+            if is_number or "*" in level:
+                raise
+            return level
+
+    is_list = isinstance(value, list) and not takes(annotation, list)
+    return levels(name, [*map(read, value)] if is_list else read(value), annotation)
+
+
+def _names_factor(text: str, known: Collection[str]) -> bool:
+    return any(word in known for word in re.findall(r"\w+", text))
+
+
 def _is_numeral(text: str) -> bool:
     return bool(re.fullmatch(r"[-+]?([\d.,_ ]+([eE][-+]?\d+)?|inf|nan)", text))
 
@@ -58,7 +82,7 @@ def _looks_like_formula(text: str, known: Collection[str]) -> bool:
     words = re.findall(r"\w+", text)
     has_operator = bool(re.search(r"[-+/(]", text))
     is_arithmetic = all(re.match(r"\d|sqrt$|log$|exp$", word) for word in words) and "(" in text
-    uses_factor = any(word in known for word in words) and (has_operator or len(words) == 1)
+    uses_factor = _names_factor(text, known) and (has_operator or len(words) == 1)
     return "*" in text or "^" in text or uses_factor or is_arithmetic or _is_ratio(text)
 
 
@@ -114,10 +138,13 @@ def compute(values: dict[str, Any], order: Iterable[str]) -> dict[str, list[str]
             given = {variable: values[variable] for variable in formula.variables}
             where = ", ".join(f"{variable}={level}" for variable, level in given.items())
             key = f"{name}: {formula}" + f" at {where}" * bool(where)
+            parents[name] = formula.variables
+            if formula.text in given and name not in FACTORS:  # a copy, perhaps of words
+                values[name] = given[formula.text]
+                continue
             if not all(isinstance(level, int | float) for level in given.values()):
                 raise ConfigError(f"{key}: a formula needs numbers")
             result = formula({variable: float(level) for variable, level in given.items()})
             number = float("nan") if isinstance(result, complex) else float(result)
             values[name] = rounded(key, number, FACTORS[name].type if name in FACTORS else OWN)
-            parents[name] = formula.variables
     return parents

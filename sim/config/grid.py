@@ -12,6 +12,7 @@ from sim.config.scenarios import Scenario
 from sim.config.schema import DATA_FACTORS, LAWS, STEPS
 from sim.declare import declared
 from sim.errors import ConfigError
+from sim.formula import Formula
 from sim.study import Call, Cell, Score, Solver, Tuning
 
 MAX_TRIALS = 200_000
@@ -31,6 +32,7 @@ class Point:
     factors: dict[str, Any]
     chosen: frozenset[str]  # the options that the tuning varies
     posing: frozenset[str]  # factors of the data that the method or a metric gets, and no law
+    told: frozenset[str]  # the standard factors that the method gets, also through formulas
 
 
 class Block:
@@ -50,31 +52,41 @@ class Block:
         wanted = [*method.columns.values(), *["solver", "tol", "max_iter"] * _is_solved(method)]
         if method.choice and method.choice.way == "validation":
             wanted.append("n_validation")
-        axes = needed(self.all_axes, wanted)
-        return {name: own for name, own in axes.items() if name not in self.axes} | method.axes
+        axes = needed(self.all_axes | method.axes, [*wanted, *method.axes])
+        return {name: own for name, own in axes.items() if name not in self.axes}
 
     def points(self, methods: Sequence[Binding]) -> Iterator[Point]:
-        variants = [(method, list(_product(self.method_axes(method)))) for method in methods]
+        axes = [self.method_axes(method) for method in methods]
+        variants = [(m, _ruled(a), [*_product(a)]) for m, a in zip(methods, axes, strict=True)]
+        ruled = _ruled(self.axes)
         known = {"decomposition": _decomposes(self.laws[0]), "dense": _is_dense(self.laws[1])}
         named = {"scenario": self.scenario.name} if self.scenario.name else {}
         for values in _product(self.axes):
             values |= known
+            rules = {name: str(values[name]) for name in ruled}
             parents = compute(values, self.order)
             cell, of_data = _cell(self.laws, values)
             of_data = _with_parents(of_data, values, parents)
-            scores, of_scores = _scores(self.metrics, values)
-            for binding, own in variants:
+            scores, of_scores = _scores(self.metrics, values, parents)
+            for binding, own_ruled, own in variants:
                 for variant in own:
                     point = values | variant
-                    uses = parents | compute(point, self.order)
+                    uses = parents | compute(point, [*self.order, *binding.axes])
                     method, tuning, used = _method(binding, point)
                     solver, of_solver = _solver(binding, point)
                     chosen = frozenset(used.keys() & binding.grid.keys())
                     used = {name: level for name, level in used.items() if name not in chosen}
-                    used = _with_parents(of_scores | used | of_solver, point, uses)
+                    used = _with_parents(used | of_solver, point, uses)
+                    told = frozenset(used.keys() & set(DATA_FACTORS))
+                    used = of_scores | used
                     posing = frozenset(n for n in DATA_FACTORS if n in used and n not in of_data)
+                    used = named | of_data | used
+                    for name, rule in (
+                        rules | {name: str(variant[name]) for name in own_ruled}
+                    ).items():
+                        used |= {f"{name}_formula": rule} if name in used else {}
                     parts = cell, self.laws, binding, method, solver, tuning, scores
-                    yield Point(*parts, named | of_data | used, chosen, posing)
+                    yield Point(*parts, used, chosen, posing, told)
 
 
 def cross(
@@ -121,6 +133,15 @@ def _refuse_posing(points: Iterable[Point]) -> None:
                     f"takes it. Give your law a parameter `{name}`, or sweep what a method "
                     f"assumes with methods.NAME.{name}"
                 )
+
+
+def _ruled(axes: Axes) -> list[str]:
+    """The factors that list a formula among several levels. Their values do not tell which."""
+    return [
+        name
+        for name, levels in axes.items()
+        if len(levels) > 1 and any(isinstance(level, Formula) for level in levels)
+    ]
 
 
 def _is_solved(method: Binding) -> bool:
@@ -188,12 +209,13 @@ def _check_sizes(values: Mapping[str, Any]) -> None:
 
 
 def _scores(
-    metrics: Sequence[Binding], values: Mapping[str, Any]
+    metrics: Sequence[Binding], values: Mapping[str, Any], parents: Mapping[str, list[str]]
 ) -> tuple[tuple[Score, ...], dict[str, Any]]:
     scores = []
     used: dict[str, Any] = {}
     for metric in metrics:
         call, factors = metric.call(values)
+        factors = _with_parents(factors, values, parents)
         used |= {name: level for name, level in factors.items() if name not in metric.axes}
         if _wants_test_set(metric):
             used["n_test"] = values["n_test"]

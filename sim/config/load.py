@@ -49,8 +49,11 @@ class Loader:
         # What the file sets may lose its use when the command line changes what used it.
         rearranged = any(_rearranges(each, original) for each in overrides)
         built = self.build(name, config, command, touched, check_file=not rearranged)
+        # A figure of a metric or a choice that an override took away is left out, not awaited.
+        gone = [m for m in built.awaited if m in original["metrics"] or m.startswith("chosen_")]
+        metrics = {name: each for name, each in built.info.metrics.items() if name not in gone}
         spared = rearranged and all(original.get(k) == written.get(k) for k in schema.DISPLAYS)
-        info, notices = with_displays(built.info, spared)
+        info, notices = with_displays(dataclasses.replace(built.info, metrics=metrics), spared)
 
         own = name in shipped_studies() and not file.is_relative_to(SHIPPED)
         if own:
@@ -60,7 +63,8 @@ class Loader:
         changed = [k for k in new if new[k] != old.get(k) or re.search(r"\$\{[\w.]+:", str(new[k]))]
         if own or changed or new != old:
             name += "--" + "-".join([*changed[:4], f"{digest(_experiment(config)):016x}"[-8:]])
-        return dataclasses.replace(built, info=info, notices=notices, folder=name)
+        awaited = tuple(each for each in built.awaited if each not in gone)
+        return dataclasses.replace(built, info=info, notices=notices, folder=name, awaited=awaited)
 
     def _locate(self, study: str) -> tuple[str, Path]:
         file = Path(study).expanduser()
@@ -99,6 +103,7 @@ class Loader:
             raise ConfigError("methods: the study needs at least one")
         metrics.sort(key=lambda metric: metric.name != "squared_error")
         _check_metrics(metrics, own, may_return=any(map(_may_return_more, methods)))
+        effect.check_captures(own, scenarios, [*methods, *metrics])
         points = cross(scenarios, methods, metrics)
         columns = Columns(points, own)
         effect.check_effect(touched, columns.used, scenarios)

@@ -83,6 +83,8 @@ def _values(word: str, text: str) -> tuple[list[Any], bool]:
             raise ConfigError(f"{word}: write {meaning}, or \"'{token}'\" for the word itself")
     if re.fullmatch(pattern := r"\brange\([^()]*\)", text):
         return _range(word, text), True
+    if re.fullmatch(rf"\[{pattern}\]", text):
+        return [_range(word, text[1:-1])], False
 
     def spell_out(match: re.Match[str]) -> str:
         return match[1] or f"choice({','.join(map(repr, _range(word, match[0])))})"
@@ -95,6 +97,8 @@ def _values(word: str, text: str) -> tuple[list[Any], bool]:
             raise ConfigError(f"{word}: cannot read the value; check its brackets and quotes")
         return [text], False  # such as a formula or a file's name
     if not parsed.is_sweep_override():
+        if "Sweep(" in repr(parsed.value()):
+            raise ConfigError(f"{word}: a list cannot hold a sweep; list the values, as in [1,2]")
         return [parsed.value()], False
     if not (parsed.is_choice_sweep() and parsed.value_type.name != "GLOB_CHOICE_SWEEP"):
         raise ConfigError(f"{word}: list the values, as in [1,2]")

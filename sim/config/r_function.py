@@ -24,7 +24,8 @@ for (statement in code) eval(statement, home)
 if (!is.function(home[[words[2]]])) stop("the file defines no function ", words[2], call. = FALSE)
 parameters <- formals(home[[words[2]]])
 for (name in names(parameters)) say("parameter", name, deparse(parameters[[name]])[1])
-say("code", R.version.string, .libPaths()[1], paste(unlist(lapply(code, deparse)), collapse = " "))
+say("version", R.version.string, .libPaths()[1])
+for (statement in code) say("code", paste(deparse(statement), collapse = " "))
 """
 
 
@@ -54,12 +55,25 @@ def read_function(source: bytes, file: str, name: str) -> RFunction:
     if done.returncode or not said:
         cause = " ".join(done.stderr.decode(errors="replace").replace(folder + os.sep, "").split())
         raise ConfigError(f"cannot load {file}: {cause.removesuffix(' Execution halted')[-300:]}")
-    defaults = {parameter: _default(value) for _, parameter, value in said[:-1]}
+    defaults = {line[1]: _default(line[2]) for line in said if line[0] == "parameter"}
+    code = _reached([" ".join(line[1:]) for line in said if line[0] != "parameter"], name)
     takes_any = defaults.pop("...", None) is not None
     comment = re.search(rf"((?:^#.*\n)+){re.escape(name)} *(<-|=)", text, re.MULTILINE)
     description = " ".join(re.sub(r"(?m)^#+'?", "", comment[1]).split()) if comment else ""
-    texts = re.findall(r'"([^"]*)"', said[-1][-1])
-    return RFunction(defaults, takes_any, description, digest(said[-1]), texts)
+    texts = re.findall(r'"([^"]*)"', " ".join(code))
+    return RFunction(defaults, takes_any, description, digest(code), texts)
+
+
+def _reached(statements: list[str], name: str) -> list[str]:
+    """All but the functions that nothing leads to. A name with a dot may be an S3 method."""
+    names = {each: re.match(r"(\w+) (<-|=) function", each) for each in statements}
+    words = {name}
+    while True:
+        is_dynamic = words & {"get", "get0", "mget", "eval", "fun", "call", "source"}
+        found = [s for s in statements if not (own := names[s]) or own[1] in words or is_dynamic]
+        if (more := words | set(re.findall(r"\w+", " ".join(found)))) == words:
+            return found
+        words = more
 
 
 def _default(text: str) -> Any:

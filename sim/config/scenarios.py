@@ -70,6 +70,11 @@ def _scenario(
     own = catalogue.own_factors
     overrides = [Override(key, value) for key, value in settings.items() if key != "_label_"]
     for each in overrides:
+        if each.path[0] in ("methods", "metrics"):
+            raise ConfigError(
+                f"scenarios.{name}.{each.key}: a scenario sets factors and laws. Set this option "
+                "to the name of a factor of your own, and let the scenario set that"
+            )
         if each.path[0] not in (allowed := (*FACTORS, *LAWS, *own)):
             raise unknown(f"scenarios.{name}.{each.key}", "factor or law", each.path[0], allowed)
     config, sets = apply(catalogue, config, overrides)

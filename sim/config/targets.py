@@ -36,6 +36,13 @@ class Target:
     fingerprint: int
     description: str
 
+    @property
+    def is_users(self) -> bool:
+        """Whether the user wrote it, and not we or some library."""
+        module = sys.modules.get(self.name.partition(".")[0])
+        file = getattr(module, "__file__", None)
+        return self.name.startswith("__main__") or not file or is_own(file)
+
     def annotation(self, option: str) -> Any:
         default: Any = self.defaults.get(option)
         return self.annotations.get(option, Like(default) if type(default) in (int, float) else Any)

@@ -4,6 +4,8 @@ So a comment, or another function in the same file, does not make a fit stale.
 """
 
 import ast
+import re
+import symtable
 import sys
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -25,13 +27,15 @@ HARMLESS = {
     *("njit", "jit", "cache", "lru_cache", "partial", "dataclass"),
     *("objective", "requires", "only_if", "footprint", "measure"),
 }
+ARITHMETIC = {"np", "numpy", "math", "scipy", "stats", "float", "int", "len", "range", "list"}
 
 
 @dataclass(frozen=True)
 class Statement:
     code: str
     defines: frozenset[str] | None  # None if it may do more than define names
-    mentions: frozenset[str]
+    mentions: frozenset[str]  # global names, and imported ones
+    attributes: frozenset[str]  # which may be another module's names
     texts: frozenset[str]
     imports: tuple[str, ...]
     is_import: bool
@@ -48,6 +52,8 @@ class Definitions:
         self._imports: set[str] = set()
         self.packages: set[str] = set()
         self.names = {"__getattr__", *names}
+        self._attributes: dict[str, set[str]] = {}  # by the module that mentions them
+        self._reflects = bool(REFLECTION & self.names)
         for name in modules:
             self._follow(name, is_used=True)
         while self._advance():
@@ -56,8 +62,9 @@ class Definitions:
     @property
     def reach(self) -> Reach:
         texts = {t for own in self._reached.values() for each in own.values() for t in each.texts}
-        names = self.names | {name.rpartition(".")[2] for name in self._waiting}
-        shown = None if self.names & REFLECTION else frozenset(names)
+        names = self.names.union(*self._attributes.values())
+        names |= {name.rpartition(".")[2] for name in self._waiting}
+        shown = None if self._reflects else frozenset(names)
         return Reach(frozenset(self._waiting), shown, frozenset(texts), frozenset(self._imports))
 
     def fingerprint(self) -> int:
@@ -65,18 +72,22 @@ class Definitions:
         return digest(code, self._compiled, versions(self.packages))
 
     def _advance(self) -> bool:
-        found = [
-            (module, place)
-            for module, statements in self._waiting.items()
-            for place, statement in statements.items()
-            if statement.defines is None
-            or statement.defines & self.names
-            or self.names & REFLECTION
-        ]
+        found = []
+        for module, statements in self._waiting.items():
+            others = [own for origin, own in self._attributes.items() if origin != module]
+            names = self.names.union(*others)
+            found += [
+                (module, place)
+                for place, statement in statements.items()
+                if statement.defines is None or statement.defines & names or self._reflects
+            ]
         for module, place in found:
             statement = self._waiting[module].pop(place)
             self._reached.setdefault(module, {})[place] = statement
             self.names |= statement.mentions
+            origin = "" if module.partition(".")[0] in statement.mentions else module
+            self._attributes.setdefault(origin, set()).update(statement.attributes)
+            self._reflects |= bool(REFLECTION & (statement.mentions | statement.attributes))
             for name in statement.imports:
                 self._follow(name, is_used=True)
         return bool(found)
@@ -140,11 +151,18 @@ def _parts(node: ast.stmt) -> Iterator[ast.stmt]:
 
 
 def _statement(statement: ast.stmt, package: str) -> Statement:
-    mentions, texts, imports = set(), set(), []
+    mentions, attributes, texts, imports = _globals(statement), set(), set(), []
+    is_dynamic = False
     for node in ast.walk(statement):
         match node:
-            case ast.Name(id=name) | ast.Attribute(attr=name):
-                mentions.add(name)
+            case ast.Attribute(attr=name):
+                attributes.add(name)
+            case ast.Call(
+                func=ast.Name(id="getattr"), args=[_, ast.Constant(value=str() as name), *_]
+            ):
+                attributes.add(name)
+            case ast.Call(func=ast.Name(id="getattr")):
+                is_dynamic = True
             case ast.alias(name=name):
                 mentions.update(name.replace("*", "__all__").split("."))
             case ast.Constant(value=str() as text):
@@ -156,9 +174,32 @@ def _statement(statement: ast.stmt, package: str) -> Statement:
                 base = ".".join(filter(None, [above, module]))
                 imports += [f"{base}.{alias.name}" for alias in names]
                 mentions.update(base.split("."))
+    if not is_dynamic:
+        mentions.discard("getattr")
     is_import = isinstance(statement, ast.Import | ast.ImportFrom)
-    found = frozenset(mentions), frozenset(texts), tuple(imports)
+    found = frozenset(mentions), frozenset(attributes), frozenset(texts), tuple(imports)
     return Statement(ast.dump(statement), _defines(statement), *found, is_import)
+
+
+def _globals(statement: ast.stmt) -> set[str]:
+    """The module's names that a statement reads, apart from its functions' local ones."""
+    try:
+        names, tables = set(), [symtable.symtable(ast.unparse(statement), "", "exec")]
+    except SyntaxError:  # reported by the import that meets it
+        return set()
+    for table in tables:
+        tables += table.get_children()
+        is_function = isinstance(table, symtable.Function)
+        for symbol in table.get_symbols():
+            if symbol.is_declared_global() or (
+                symbol.is_referenced() and (symbol.is_global() or not is_function)
+            ):
+                names.add(symbol.get_name())
+    changed = [node.target for node in ast.walk(statement) if isinstance(node, ast.AugAssign)]
+    names.update(
+        ast.unparse(target) for target in changed if not isinstance(statement, ast.FunctionDef)
+    )
+    return names
 
 
 def _defines(statement: ast.stmt) -> frozenset[str] | None:
@@ -172,5 +213,12 @@ def _defines(statement: ast.stmt) -> frozenset[str] | None:
             calls = [] if is_lambda else [n for n in ast.walk(statement) if isinstance(n, ast.Call)]
         case _:
             return None
-    called = {ast.unparse(getattr(call, "func", call)).rpartition(".")[2] for call in calls}
-    return frozenset([name]) if called <= HARMLESS else None
+    return frozenset([name]) if all(map(_is_harmless, calls)) else None
+
+
+def _is_harmless(call: ast.expr) -> bool:
+    path = ast.unparse(getattr(call, "func", call)).split(".")
+    is_arithmetic = path[0] in ARITHMETIC and not re.search(
+        "random|rvs|set|out=", ast.unparse(call)
+    )
+    return path[-1] in HARMLESS or is_arithmetic

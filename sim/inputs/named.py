@@ -9,11 +9,24 @@ from pathlib import Path
 from typing import Any
 
 SCRIPT = re.compile(r".+\.(py|r|sh|jl|m)", re.IGNORECASE)
-# Native readers raise no event, so a text that names such a file counts as reading it.
+# Compiled readers raise no event, so a text that names such a file counts as reading it.
+NATIVE = re.compile(r".*\.(parquet|feather|arrow|h5|hdf5|nc|db|sqlite)", re.IGNORECASE)
 NAMED = re.compile(
-    rf"{SCRIPT.pattern}|.+\.(csv|tsv|parquet|feather|arrow|h5|hdf5|nc|mat|db|sqlite|rds|rda|rdata)",
-    re.IGNORECASE,
+    rf"{SCRIPT.pattern}|{NATIVE.pattern}|.+\.(csv|tsv|mat|rds|rda|rdata)", re.IGNORECASE
 )
+DEPTH = 3  # of the folders that are searched
+
+
+def files_ending(texts: Iterable[str]) -> list[str]:
+    """The files that a name could be if it is put together, as f"data/{name}.parquet" is."""
+    ends = tuple(Path(text).name for text in texts if NATIVE.fullmatch(text))
+    found: list[str] = []
+    for folder, inner, files in os.walk(os.curdir) if ends else ():
+        is_made = {"manifest.json", "pyvenv.cfg"} & {*files}  # a report, or an environment
+        deeper = not is_made and len(Path(folder).parts) < DEPTH
+        inner[:] = [name for name in inner if deeper and name[0] != "." and name != "outputs"]
+        found += [str(Path(folder, name)) for name in files if name.endswith(ends) and not is_made]
+    return found
 
 
 def words_of(command: Any) -> list[str]:

@@ -21,7 +21,7 @@ import psutil
 
 from sim.errors import RunError
 from sim.inputs.definitions import Definitions
-from sim.inputs.named import NAMED, SCRIPT, files_named, texts_in, words_of
+from sim.inputs.named import NAMED, SCRIPT, files_ending, files_named, texts_in, words_of
 from sim.inputs.sources import Importer, Sources, is_own, short_name
 from sim.inputs.versions import PACKAGE, stamp, stamp_of, versions
 from sim.study import Call
@@ -90,6 +90,12 @@ class Record:
         """Count a file that no event shows as an input of the target being called."""
         with self._unwatched():
             self._credit(name, stamp(name), [self._target])
+
+    def opened(self, file: str) -> None:
+        """Note a file that R has opened during the call, to read or to write."""
+        with self._unwatched():
+            if stamp(file):
+                self._note(file, [self._target], is_read=False)
 
     def inputs(self, calls: Iterable[Call]) -> str:
         """All that these calls have used beyond their fingerprints, as JSON."""
@@ -205,8 +211,9 @@ class Record:
 
     def _names_in(self, call: Call) -> list[str]:
         if call.identity not in self._named:
-            texts = filter(NAMED.fullmatch, self._sources.reach[call.target].files)
-            self._named[call.identity] = files_named([*texts, *texts_in(call.arguments)])
+            texts = self._sources.reach[call.target].files
+            named = [*filter(NAMED.fullmatch, texts), *files_ending(texts)]
+            self._named[call.identity] = files_named([*named, *texts_in(call.arguments)])
         return self._named[call.identity]
 
     @contextlib.contextmanager

@@ -68,7 +68,15 @@ def _read_text(content: bytes, header: bool | None) -> Any:
     text = re.sub(r"\A(# .*\n)+", "", text)  # as NumPy writes comments
     line = re.sub('"[^"]*"', "x", text.strip().partition("\n")[0].partition("\r")[0])
     separator = next((mark for mark in "\t;," if mark in line), r"\s+")
-    cells = pd.read_csv(io.StringIO(text), sep=separator, header=None, dtype=str, na_filter=False)
+    try:
+        cells = pd.read_csv(
+            io.StringIO(text), sep=separator, header=None, dtype=str, na_filter=False
+        )
+    except pd.errors.ParserError as error:
+        cause = str(error).rpartition(": ")[2].strip()
+        raise ValueError(
+            f"{cause}. The first line must be the header, with a heading for each column"
+        ) from None
     cells = cells.fillna("").apply(lambda column: column.str.strip())
     cells = cells.loc[(cells != "").any(axis=1), (cells != "").any(axis=0)]
     if separator == ";" and not cells.iloc[1:].stack().str.contains(".", regex=False).any():

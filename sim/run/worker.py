@@ -42,20 +42,29 @@ _starting = threading.Lock()
 
 
 @contextlib.contextmanager
+def keeping_start_method() -> Iterator[None]:
+    """Any use of multiprocessing fixes it, after which the caller could no longer set it."""
+    method = multiprocessing.get_start_method(allow_none=True)
+    try:
+        yield
+    finally:
+        multiprocessing.set_start_method(method, force=True)
+
+
+@contextlib.contextmanager
 def _fit_to_spawn() -> Iterator[None]:
     """Set what a new process inherits, and hide the script that it would rerun. All is restored."""
-    with _starting:
+    with _starting, keeping_start_method():
         before = {name: os.environ.get(name) for name in ENVIRONMENT}
         os.environ.update(ENVIRONMENT)
         script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
         # This may be a worker of joblib's or Dask's: a daemon, with a start method of theirs.
-        caller, method = multiprocessing.current_process(), multiprocessing.get_start_method(True)
+        caller = multiprocessing.current_process()
         was_daemon, caller.daemon = caller.daemon, False
         multiprocessing.set_start_method(None, force=True)
         try:
             yield
         finally:
-            multiprocessing.set_start_method(method, force=True)
             sys.modules["__main__"], caller.daemon = script, was_daemon
             for name, value in before.items():
                 if value is None:

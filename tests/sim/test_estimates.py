@@ -200,6 +200,12 @@ def test_the_test_set_is_fresh_clean_and_drawn_only_on_request(lab):
     assert np.std(test.y - test.X @ training.truth.coef) == pytest.approx(1, abs=0.1)
 
 
+def test_a_test_set_that_repeats_a_fixed_design_says_so(lab):
+    lab.write("mine.py", "import numpy\ndef design(): return numpy.eye(9, 5)")
+    fits = lab.fits("design._target_=mine.design metrics=[test_error] epsilon=0 replicates=1")
+    assert "the test rows are the fitted rows" in fits["message"][0]
+
+
 def test_kappa_is_measured_on_a_design_of_ones_own(lab):
     lab.write(
         "mine.py", "def design(rng, n, p, unit): return unit * rng.choice([-1.0, 1.0], (n, p))"

@@ -79,6 +79,43 @@ def test_laws_methods_and_metrics_ask_for_own_factors(lab):
     assert designs == {0, 0.5}
 
 
+def test_an_option_may_follow_a_factor_or_a_formula(lab):
+    text = f"""{BASE}
+factors: {{df: [3, 30], norm: l1, tau: 2}}
+n: 400
+p: floor(0.29 * 100)
+signal: tau
+noise: {{student_t: {{df: df}}}}
+design: {{student_t: {{df: 9}}}}
+"""
+    words = "methods.sorted_huber={lam:'2/sqrt(n)',penalty:norm,tau:1,A:sparsity}"
+    trials = load(lab, text, f'"{words}"').plan.trials
+    assert [(t.cell.noise.arguments["df"], t.cell.design.arguments["df"]) for t in trials] == [
+        (3, 9),
+        (30, 9),
+    ]
+    assert {"lam": 0.1, "penalty": "l1", "tau": 1, "A": 5}.items() <= trials[
+        0
+    ].method.arguments.items()
+    assert trials[0].cell.shape == (29,)
+
+
+def test_a_list_of_formulas_is_a_factor_beside_its_values(lab):
+    study = load(lab, f"{BASE}n: [20, 80]\np: [n / 2, 2 * n]")
+    assert cells(study, "p_formula", "p") == [
+        ("n / 2", 10),
+        ("2 * n", 40),
+        ("n / 2", 40),
+        ("2 * n", 160),
+    ]
+
+
+def test_a_table_whose_metric_an_override_removes_is_left_out(lab):
+    lab.write("mine.py", "def fit(X, y): ...")
+    text = "methods: {m: {_target_: mine.fit}}\nmetrics: [bias]\ntables: {a: {metrics: bias}}"
+    assert "left out" in load(lab, text, "~metrics=bias").notices[0]
+
+
 def test_scenarios_are_crossed_with_every_list(lab):
     study = load(lab, SCENARIOS)
     assert cells(study, "scenario", "n", "p", "epsilon", "noise", "contamination") == [
@@ -114,6 +151,11 @@ def test_the_printed_config_of_scenarios_is_the_study(lab, words):
         ("factors: {k: [a, b]}\np: 2 * k", "", "needs numbers"),
         ("factors: {k: [1, 2]}", "", "k: would have no effect"),
         ("factors: {n: 3}", "", "standard"),
+        ("factors: {tau: 3}\nsignal: tau", "", "methods.sorted_huber has an option of this name"),
+        ("factors: {df: 5}\nnoise: student_t\ndesign: student_t", "", "has an option of this"),
+        ("", "methods.sorted_huber.lam=2*m*n", "unknown factor 'm'"),
+        ("", "methods.sorted_huber.lam=1-n", "lam: must be at least 0"),
+        ("scenarios: {a: {methods.sorted_huber.lam: 1}}", "", "a factor of your own"),
         ("factors: {method: 3}", "", "uses this name"),
         ("factors: {q: 0.1}", "", r"q \(which methods.sorted_huber takes\)"),
         ("factors: {ratio: 1}\np: ratio * n", "ratoi=2", "did you mean ratio"),

@@ -7,6 +7,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import sim
@@ -73,6 +74,17 @@ def test_a_file_that_a_shared_helper_reads_once_counts_for_all_its_callers(lab):
     assert "2 reused, 4 to compute" in lab.out
 
 
+def test_a_parquet_file_whose_name_is_put_together_is_noticed(lab):
+    lab.write(
+        "mine.py", fit("pd.read_parquet(f'data/w{len(X[0])}.parquet').k[0]", "import pandas as pd")
+    )
+    Path("data").mkdir()
+    for level, reused in [(1, 0), (2, 0), (2, 2)]:
+        pd.DataFrame({"k": [level]}).to_parquet("data/w5.parquet")
+        assert set(lab.fits(ONLY)["squared_error"]) == {ERROR[level]}
+        assert f" {reused} reused" in lab.out
+
+
 def test_what_a_method_writes_is_not_its_input(lab):
     lab.write(
         "mine.py",
@@ -137,7 +149,7 @@ import numpy as np
 LEVEL = 1
 REGISTRY = {}
 def helper(): return LEVEL
-def fit(X, y): return helper() + len(REGISTRY)
+def fit(X, y): return helper() + len(REGISTRY) + X.size + getattr(y, 'ndim')
 def metric(coef): return 0
 """
 
@@ -150,6 +162,9 @@ def metric(coef): return 0
         ("return 0", "return np.sum(coef) + 1", False),
         ("def metric", "import yaml\nLIMIT = 3\ndef other(): ...\ndef metric", False),
         ("def metric", "if __name__ == '__main__':\n    print(1)\ndef metric", False),
+        ("def metric", "Q = np.quantile([1, 2], 0.5)\ndef metric", False),
+        ("def metric", "def X(): ...\ndef size(): ...\ndef metric", False),
+        ("def metric", "_ = np.random.seed(1)\ndef metric", True),
         ("LEVEL = 1", "LEVEL = 2", True),
         ("return LEVEL", "return -LEVEL", True),
         ("def metric", "def len(x): return 7\ndef metric", True),
@@ -205,6 +220,7 @@ def test_a_scripts_objects_have_the_same_fingerprint_until_they_change(lab):
 )
 def test_an_attribute_set_in_the_session_is_refused(lab, monkeypatch, change):
     before = "K = 1\nTABLE = {'k': 1}\nclass Box: k = 1\ndef g(x): return x\nUNUSED = 0"
+    before += "\nimport time\nSTARTED = time.time()"
     lab.write("mine.py", fit("g(K * TABLE['k'] * Box.k)", before))
     monkeypatch.syspath_prepend(Path.cwd())
     mine = importlib.import_module("mine")

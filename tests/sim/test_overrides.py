@@ -1,6 +1,5 @@
 """Overrides do what they say, or are refused."""
 
-import multiprocessing
 
 import pytest
 from hydra.core.singleton import Singleton
@@ -21,6 +20,7 @@ def value(word):
     [
         ("n=sort(range(200,700,200),reverse=true)", [600, 400, 200]),
         ("n=sort(range(700,50,-300))", [100, 400, 700]),
+        ("n=[range(10,40,10)]", [10, 20, 30]),
         ("n=range(start=1,stop=3)", [1, 2]),
         ("epsilon=range(0,0.4,0.1)", [0, 0.1, 0.2, 0.3]),
         ("epsilon=range(0.1,0.4,0.1)", [0.1, 0.2, 0.3]),
@@ -106,9 +106,7 @@ def test_a_defaults_list_keeps_hydras_order(lab):
         lab.load(study="late", folders=["conf"])
 
 
-def test_a_run_leaves_the_callers_global_state(lab):
-    before = repr(Singleton._instances), multiprocessing.get_start_method(allow_none=True)
-    lab.pool.close()
-    lab.pool.__init__(2)
-    lab.fits("n=range(30,32)")
-    assert (repr(Singleton._instances), multiprocessing.get_start_method(allow_none=True)) == before
+def test_a_config_leaves_hydras_global_state(lab):
+    before = repr(Singleton._instances)
+    lab.load("n=range(30,32)")
+    assert repr(Singleton._instances) == before

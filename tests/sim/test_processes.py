@@ -142,7 +142,7 @@ def test_a_script_without_a_main_guard_runs_once_and_keeps_its_environment(lab):
     lab.write(
         "script.py",
         """
-        import os, sim
+        import multiprocessing, os, sim
         print("started")
         os.environ["OMP_NUM_THREADS"] = "3"
         before = dict(os.environ)
@@ -153,6 +153,7 @@ def test_a_script_without_a_main_guard_runs_once_and_keeps_its_environment(lab):
             n_jobs=2, quiet=True,
         )
         print(set(report.fits["first"][report.fits["method"] == "threads"]), os.environ == before)
+        multiprocessing.set_start_method("spawn")  # raises once it is fixed
         """,
     )
     done = subprocess.run([sys.executable, "script.py"], capture_output=True, text=True, check=True)

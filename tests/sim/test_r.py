@@ -58,6 +58,19 @@ def test_r_is_seeded_and_its_edits_are_noticed(lab):
     assert set(lab.fits(ONLY)["squared_error"]) == {165}
 
 
+def test_what_r_reads_counts_and_what_it_writes_or_never_calls_does_not(lab):
+    source = """fit <- function(X, y) {
+      cat("x", file = paste0("calls", ".log"), append = TRUE)
+      rep(scan(file.path("data", paste0("k", ".txt")), quiet = TRUE), 5)
+    }
+    """
+    for level, other, reused in [(0, 1, 0), (1, 1, 0), (1, 2, 3)]:
+        lab.write("data/k.txt", f"{level}\n")
+        lab.write("rival.R", f"{source}other <- function() {other}")
+        assert set(lab.fits(ONLY)["squared_error"]) == {200 - 35 * level}
+        assert f" {reused} reused" in lab.out
+
+
 def test_an_error_a_hang_and_an_exit_in_r_each_cost_one_fit(lab):
     lab.write(
         "rival.R",

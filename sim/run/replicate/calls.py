@@ -30,9 +30,11 @@ class Caller:
     def function(self, call: Call) -> Any:
         if call.target not in self._functions:
             if script := self._sources.scripts.get(call.target):
-                from sim.run.replicate.r import RMethod
+                from sim.run.replicate.r import RMethod, start
 
-                self._functions[call.target] = RMethod(script, call.target, self.record.add)
+                start()
+                with self._recording(call):
+                    self._functions[call.target] = RMethod(script, call.target, self.record)
             else:
                 with self._recording(call):
                     self._functions[call.target] = self._sources.load(call.target)

@@ -1,6 +1,7 @@
 """Draws one replicate's data. Cells share each component whose settings they share."""
 
 import math
+import warnings
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -94,6 +95,11 @@ class Replicate:
             law = replace(law, arguments=law.arguments | {"n": rows})
         X = self._call(law, (cell.seed, self.number, f"{sample}design"), offers)
         X, design = _usable(X, shape, "the design", law.ours)
+        if rows and not law.ours and not differs(X, self.clean(cell).X):
+            warnings.warn(
+                f"the design is fixed, so the {sample}rows are the fitted rows, with new noise",
+                stacklevel=1,
+            )
         return X, design, self._sizes(law, design)
 
     def _sizes(self, law: Call, design: Design) -> Sizes:

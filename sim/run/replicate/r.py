@@ -4,17 +4,29 @@ import functools
 import os
 import random
 import warnings
-from collections.abc import Callable
 from importlib import import_module
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from sim.inputs.record import Record
 from solvers import Design, Entries, MultiTask
 
 HELPERS = r"""
+local({
+# All of R's own readers open their files through these two.
+opened <- character()
+note_file <- function(name) if (is.character(name)) opened <<- c(opened, path.expand(name))
+for (connection in c("file", "gzfile")) suppressMessages(
+  trace(connection, bquote(.(note_file)(description)), print = FALSE, where = baseenv())
+)
 list(
+  used = function() {
+    own <- Filter(function(name) !any(startsWith(name, c(R.home(), .libPaths()))), unique(opened))
+    packages <- path.expand(find.package(loadedNamespaces()))
+    opened <<- character()
+    list(own, file.path(packages, "DESCRIPTION"))
+  },
   load = function(text, name) {
     home <- new.env()
     for (statement in parse(text = text, encoding = "UTF-8")) eval(statement, home)
@@ -38,9 +50,10 @@ list(
       }, warning = note),
       error = function(e) list(NULL, conditionMessage(e))
     )
-    c(outcome, list(warned, path.expand(find.package(loadedNamespaces()))))
+    c(outcome, list(warned))
   }
 )
+})
 """
 
 
@@ -56,18 +69,32 @@ def _r() -> Any:
     return rinterface
 
 
+@functools.cache
+def start() -> Any:
+    return _r().evalr(HELPERS)
+
+
 class RMethod:
-    def __init__(self, source: bytes, target: str, used: Callable[[str], None]) -> None:
-        load, self._call = _r().evalr(HELPERS)
+    """Is made, and called, while the record is watching."""
+
+    def __init__(self, source: bytes, target: str, record: Record) -> None:
+        (self._used, load, self._call), self._record = start(), record
         text = source.decode("utf-8-sig", "replace").replace("\r\n", "\n")
-        self._function, self._used = load(text, target.rpartition(":")[2]), used
+        self._function = load(text, target.rpartition(":")[2])
+        self._note_inputs()
+
+    def _note_inputs(self) -> None:
+        files, packages = self._used()
+        for file in files:
+            self._record.opened(file)
+        for description in packages:
+            self._record.add(description)
 
     def __call__(self, X: Any, y: Any, /, **options: Any) -> Any:
         arguments = _list({" X": X, " y": y, **options})
         seed = random.getrandbits(31)  # Python's generator has just been seeded for this fit
-        value, error, warned, packages = self._call(self._function, seed, arguments)
-        for folder in packages:
-            self._used(str(Path(folder, "DESCRIPTION")))
+        value, error, warned = self._call(self._function, seed, arguments)
+        self._note_inputs()
         for message in warned:
             warnings.warn(message, RuntimeWarning, stacklevel=1)
         if len(error):
