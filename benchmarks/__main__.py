@@ -6,6 +6,7 @@ import sys
 for name in (
     "single_fits",
     "paths",
+    "completion",
     "whole_study",
     "two_workers",
     "overhead",

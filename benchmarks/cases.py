@@ -144,8 +144,6 @@ def completion(loss, d1, d2, rank, n, condition=1.0, unevenness=0.0, level=1.0, 
     left, right = (np.linalg.qr(rng.standard_normal((size, rank))).Q for size in (d1, d2))
     y = X.predict(s.Factors(left, values * (d1 * d2 / np.sum(values**2)) ** 0.5, right.T))
     y += sigma * rng.standard_normal(y.size)
-    noise = sum(
-        np.bincount(side).max() ** 0.5 if unevenness else (y.size / size) ** 0.5
-        for side, size in ((X.rows, d1), (X.cols, d2))
-    )
+    counts = [np.bincount(side) for side in (X.rows, X.cols)]
+    noise = sum((each.max() if unevenness else each.mean()) ** 0.5 for each in counts)
     return _with_loss(X, y, loss, s.Nuclear(level * sigma * noise / y.size), rng, sigma)

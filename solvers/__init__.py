@@ -1,5 +1,7 @@
 """Sorted-Huber estimators, each solved to a certified optimum."""
 
+from functools import partial as _partial
+
 import numpy as _np
 
 from solvers._jit import clock
@@ -56,13 +58,16 @@ __all__ = [
 def compile_kernels(share: int = 0, shares: int = 1) -> None:
     """Compile the kernels, or load them from the cache, so that no later fit pays for it.
 
-    Up to three processes can divide the work, each taking its own `share`, counted from zero.
+    Up to four processes can divide the work, each taking its own `share`, counted from zero.
     """
-    y = _np.array([[1.0, 2.0], [3.0, 5.0]])
-    problems: list[tuple[object, object, Loss, Penalty]] = [
-        (Identity((2, 2)), y, LeastSquares(), LowRankPlusSparse(Nuclear(0.1), L1(0.1))),
-        (_np.eye(2), y[0], SortedHuber(0.5), Slope(0.01)),
-        (Entries([0, 1], [0, 1], (2, 2)), y[0], LeastSquares(), Nuclear(0.1)),
+    y, entries = _np.array([[1.0, 2.0], [3.0, 5.0]]), Entries([0, 1], [0, 1], (2, 2))
+    calls = [
+        _partial(
+            solve, Identity((2, 2)), y, LeastSquares(), LowRankPlusSparse(Nuclear(0.1), L1(0.1))
+        ),
+        _partial(solve, _np.eye(2), y[0], SortedHuber(0.5), Slope(0.01)),
+        _partial(solve, entries, y[0], LeastSquares(), Nuclear(0.1)),
+        _partial(solve_rank, entries, y[0], LeastSquares(), 2),
     ]
-    for problem in problems[share::shares]:
-        solve(*problem)
+    for call in calls[share::shares]:
+        call()

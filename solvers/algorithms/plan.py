@@ -26,7 +26,6 @@ FitTest = Callable[[Problem, Progress], bool]
 SMALLEST_BATCH = 4  # of fits that gain from sharing their products
 SMALLEST_FACTORED, LARGEST_DENSE = 250_000, 10**7  # entries of a matrix
 FACTORED_STEPS = 500
-FACTORED_DESIGNS = (Entries,)
 
 
 class Stage(NamedTuple):
@@ -138,7 +137,7 @@ PLANS = {
 def suits_factors(problem: Problem) -> bool:
     """Whether the batch's fits are better solved one by one, each as a `FactoredProblem`."""
     nuclear, design = problem.nuclear, problem.design
-    if not (nuclear and len(problem.terms) == 1 and isinstance(design, FACTORED_DESIGNS)):
+    if not (nuclear and len(problem.terms) == 1 and isinstance(design, Entries)):
         return False
     is_plain = bool(nuclear.levels.all() and np.isinf(nuclear.caps).all())
     least = LARGEST_DENSE if problem.loss.is_polyhedral else SMALLEST_FACTORED

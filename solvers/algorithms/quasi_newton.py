@@ -141,8 +141,10 @@ def _bfgs_steps(
     """Update x, u and g, while BFGS bends the Gram matrix to the loss."""
     m, n, x, g = which.size, u.shape[1], _gathered(whole_x, which), _gathered(whole_g, which)
     zero, scales = np.zeros(1), np.zeros(1)
-    values, v, theta = loss_rows(u, loss_weights, q, zero, scales)
-    first_v, objective = v[0], values[0] + _norm(x[free:], w)
+    v, new_v, theta = np.empty((1, n)), np.empty((1, n)), np.empty((1, n))
+    floats, integers = workspace(loss_weights.shape[1])
+    values = loss_rows(u, loss_weights, q, zero, scales, v, theta, floats, integers)
+    first_v, objective = v[0].copy(), values[0] + _norm(x[free:], w)
     scale = length * length * mean_weights(u[0], v[0], theta[0])[0]
     error, misfit = 0.0, 0.1 if q == 1 or dot(theta[0], theta[0]) > 0 else 0.0
     for j in range(m):
@@ -164,7 +166,7 @@ def _bfgs_steps(
                 new_x[j] = best[j] - (1 - share) * (best[j] - x[j])
             for i in range(n):
                 new_u[0, i] = u[0, i] - share * size * long[i]
-            values, new_v, _ = loss_rows(new_u, loss_weights, q, zero, scales)
+            values = loss_rows(new_u, loss_weights, q, zero, scales, new_v, theta, floats, integers)
             value = values[0] + _norm(new_x[free:], w)
             # The loss's change is known only to single precision.
             if share < 1e-4 or value <= objective * (1 + 1e-14) + 1e-7 * share * size * force:
@@ -184,7 +186,7 @@ def _bfgs_steps(
             g[j] -= change[j]
             surprise = max(surprise, abs(change[j] - predicted[j]))
             largest = max(largest, abs(change[j]))
-        v, objective = new_v, value
+        v, new_v, objective = new_v, v, value
         error = surprise + reached if share == 1 else error
         accuracy = max(accuracy, RESOLUTION * largest)
         if error <= accuracy or reached == math.inf:

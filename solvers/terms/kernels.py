@@ -20,9 +20,12 @@ SHORT_RUN = 12
 MOST_BUCKETS = 2048  # more would scatter beyond the cache
 
 
-@compiled
-def workspace(n: int) -> tuple[Array, Integers]:
+def numpy_workspace(n: int) -> tuple[Array, Integers]:
+    """Return room to sort n numbers. NumPy asks for huge pages, which large sorts gain from."""
     return np.empty((3, n + 1)), np.empty((4, 2 * n + 2), np.uint32)
+
+
+workspace = compiled(numpy_workspace)
 
 
 @compiled
@@ -242,15 +245,22 @@ def is_polyhedral(w: Array, n: int) -> bool:
 
 @compiled
 def loss_rows(
-    u: Array, w: Array, q: int, smoothing: Array, scales: Array
-) -> tuple[Array, Array, Array]:
-    """Return the Moreau envelope of min_θ ρ_q(u − θ) + Ω(θ), its gradient v, and θ.
+    u: Array,
+    w: Array,
+    q: int,
+    smoothing: Array,
+    scales: Array,
+    v: Array,
+    theta: Array,
+    floats: Array,
+    integers: Integers,
+) -> Array:
+    """Return the Moreau envelope of min_θ ρ_q(u − θ) + Ω(θ), and write its gradient v and θ.
 
     Always u = θ + s·v. For q = 1 the scale s is the least one, down to the smoothing, that keeps
     ‖v‖ ≤ 1. `scales` holds a guess of s, and receives it.
     """
-    values, v, theta = np.empty(len(u)), np.empty(u.shape), np.empty(u.shape)
-    floats, integers = workspace(w.shape[1])
+    values = np.empty(len(u))
     for k in range(len(u)):
         mu = smoothing[k]
         s = low = high = floor = 1 + mu
@@ -280,4 +290,4 @@ def loss_rows(
                 s = math.sqrt(max(low, floor)) * math.sqrt(high)
         base = s * square / 2 if q == 2 else (s - mu) * math.sqrt(square) + mu * square / 2
         values[k], scales[k] = base + cost, s
-    return values, v, theta
+    return values

@@ -52,9 +52,15 @@ class SortedLoss:
             return LossValue(np.vecdot(u, u) / 2, u, np.zeros(u.shape), np.ones(len(u)))
         smoothing = np.zeros(len(u)) if smoothing is None else smoothing
         scale = np.zeros(len(u)) if guess is None else guess.copy()
-        rows = np.ascontiguousarray(u)
+        u, w, v, theta = (
+            np.ascontiguousarray(u),
+            self.norm.weights,
+            np.empty(u.shape),
+            np.empty(u.shape),
+        )
+        room = kernels.numpy_workspace(w.shape[1])
         return LossValue(
-            *kernels.loss_rows(rows, self.norm.weights, self.q, smoothing, scale), scale
+            kernels.loss_rows(u, w, self.q, smoothing, scale, v, theta, *room), v, theta, scale
         )
 
     def dual_scale(self, v: Array, k: int) -> float:
