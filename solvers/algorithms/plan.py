@@ -55,6 +55,10 @@ def _is_dense(problem: Problem, fit: Progress) -> bool:
     return bool(3 * np.count_nonzero(point.x[row]) > problem.width)
 
 
+def _is_smooth(problem: Problem, fit: Progress) -> bool:
+    return not problem.loss.is_polyhedral
+
+
 def _gradient_steps(problem: Problem) -> int:
     """Return how many to try: more where the splitting's factorisation would cost many."""
     design = problem.design
@@ -86,13 +90,12 @@ def level_by_level(problem: Problem, fits: list[Progress], iterations: int) -> N
             advance(one, [fit])
 
 
-WORKING_SET_ALONG_PATH = Stage(
-    working_set, lambda _: 200, lambda each, _: not each.loss.is_polyhedral
-)
+WORKING_SET_ALONG_PATH = Stage(working_set, lambda _: 200, _is_smooth)
 WORKING_SET = Stage(one_by_one(_alone), lambda _: 200)
 WORKING_SET_WHILE_SPARSE = Stage(one_by_one(_alone, until=_is_dense), lambda _: 200)
 WIDE_SET = Stage(one_by_one(wide_set), lambda _: 2000, has_wide_support)
 FEW_GRADIENT_STEPS = Stage(proximal_gradient, lambda _: 60)
+MANY_GRADIENT_STEPS = Stage(proximal_gradient, lambda _: 2000)
 GRADIENT = Stage(proximal_gradient, _gradient_steps)
 NEWTON = Stage(one_by_one(semismooth_newton), lambda _: 3000, lambda each, _: suits_newton(each))
 # With SLOPE its Hessians are larger and it needs many more, so there it waits for a better start.
@@ -109,23 +112,16 @@ GENERAL = [
     NEWTON,
     Stage(douglas_rachford),
 ]
-SPARSE = [WORKING_SET, WIDE_SET]
-TOO_LARGE_TO_FACTORISE = [
-    Stage(proximal_gradient, lambda _: 2000),
-    NEWTON,
-    Stage(proximal_gradient),
-]
+SPARSE = [WORKING_SET, WIDE_SET, GRADIENT, FEW_NEWTON_STEPS, *GENERAL]
+TOO_LARGE_TO_FACTORISE = [MANY_GRADIENT_STEPS, NEWTON, Stage(proximal_gradient)]
 
 PLANS = {
     "factored": [Stage(one_by_one(factored_nuclear))],
     "path": [WORKING_SET_ALONG_PATH, Stage(level_by_level)],
-    "sparse regression": [*SPARSE, GRADIENT, FEW_NEWTON_STEPS, *GENERAL],
-    "batch on many columns": [
-        *[WORKING_SET_WHILE_SPARSE, WIDE_SET, FEW_GRADIENT_STEPS],
-        *[*SPARSE, GRADIENT, FEW_NEWTON_STEPS, *GENERAL],
-    ],
-    "batch on a large design": [FEW_GRADIENT_STEPS, *SPARSE, GRADIENT, *GENERAL],
-    "huge sparse regression": [*SPARSE, *TOO_LARGE_TO_FACTORISE],
+    "sparse regression": SPARSE,
+    "batch on a large design": [FEW_GRADIENT_STEPS, *SPARSE],
+    "batch on many columns": [WORKING_SET_WHILE_SPARSE, WIDE_SET, FEW_GRADIENT_STEPS, *SPARSE],
+    "huge sparse regression": [WORKING_SET, WIDE_SET, *TOO_LARGE_TO_FACTORISE],
     "huge design": TOO_LARGE_TO_FACTORISE,
     "one norm": [GRADIENT, *GENERAL],
     "nonsmooth loss": GENERAL,
@@ -150,6 +146,7 @@ def factored_steps(problem: Problem) -> int:
 
 
 def classify(problem: Problem) -> str:
+    """Return the batch's key in `PLANS`."""
     if isinstance(problem, FactoredProblem):
         return "factored"
     design = problem.design

@@ -26,7 +26,8 @@ def widest_set(problem: Problem) -> float:
     """Return how many columns are worth a Gram matrix. SLOPE may keep more than N."""
     if problem.loss.q == 1 or problem.weights[0, 0] == problem.weights[0, -1]:
         return math.inf
-    return min(max(problem.design.n_labels, 400), 800) * min(len(problem), 3)  # a path shares it
+    sharing = min(len(problem), 3) if problem.is_path else 1
+    return min(max(problem.design.n_labels, 400), 800) * sharing
 
 
 def working_set(problem: Problem, fits: list[Progress], iterations: int) -> None:
@@ -99,9 +100,9 @@ def _room(problem: Problem, columns: ColumnSet, point: Iterate) -> int:
 
 def _pooled(g: Array, levels: Array) -> Array:
     """Return each column's largest gradient relative to its level, on the scale of the last."""
-    pooled: Array = (
-        g[0] if len(g) == 1 else (np.abs(g) * (levels[-1] / levels)[:, None]).max(axis=0)
-    )
+    if len(g) > 1:
+        g = np.abs(g) * (levels[-1] / levels)[:, None]
+    pooled: Array = g.max(axis=0)
     return pooled
 
 
@@ -152,8 +153,5 @@ def _solve_on(
     )
     x = np.zeros((len(problem), problem.width))
     x[:, places] = found
-    return (
-        problem.evaluate(x, penalties, columns.residuals(problem.y, x)),
-        used,
-        progressing.tolist(),
-    )
+    u = columns.residuals(problem.y, x)
+    return problem.evaluate(x, penalties, u), used, progressing.tolist()

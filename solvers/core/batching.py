@@ -1,7 +1,7 @@
 """From checked tasks to batched problems, and from their rows back to fits."""
 
 import math
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from typing import cast
 
 import numpy as np
@@ -28,11 +28,15 @@ Batch = tuple[list[CheckedTask], list[int | None], bool]
 
 def batches(design: Design, tasks: list[CheckedTask]) -> Iterator[Batch]:
     """Yield batches of like tasks, in an order that lets each level start from a higher one."""
-    numbers, kinds = design.n_labels + design.size, dict[Hashable, list[list[CheckedTask]]]()
+    numbers, kinds = (
+        design.n_labels + design.size,
+        dict[tuple[object, ...], list[list[CheckedTask]]](),
+    )
     found = paths(tasks)
     shortest = SHORTEST_PATH if len(found) < 3 or design.size > 1000 else SHORTEST_AMONG_MANY
     for path in found:
-        if len(path) >= shortest and isinstance(design, Explicit) and not path[0].nuclear:
+        is_sparse = isinstance(path[0].sparse, L1 | Slope) and not path[0].nuclear
+        if len(path) >= shortest and is_sparse and isinstance(design, Explicit):
             length = max(LARGEST_PATH // numbers, 16)
             for i in range(0, len(path), length):
                 piece = path[i : i + length]
@@ -54,7 +58,7 @@ def batches(design: Design, tasks: list[CheckedTask]) -> Iterator[Batch]:
 
 def cold_batches(design: Design, tasks: list[CheckedTask]) -> Iterator[list[CheckedTask]]:
     """Yield batches of like tasks, for a method that takes no start."""
-    kinds: dict[Hashable, list[CheckedTask]] = {}
+    kinds: dict[tuple[object, ...], list[CheckedTask]] = {}
     for task in tasks:
         kinds.setdefault(task.kind, []).append(task)
     for alike in kinds.values():

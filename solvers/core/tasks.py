@@ -1,13 +1,22 @@
 """Users' (y, loss, penalty) tasks: their checks, and which of them are alike."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, get_args
 
 import numpy as np
 
 from solvers._arrays import Array, finite_square_sum, real_array
 from solvers.designs import Design, MultiTask
-from solvers.model import L1, Loss, LowRankPlusSparse, Nuclear, Penalty, Slope, Task
+from solvers.model import (
+    L1,
+    AbsoluteDeviation,
+    Loss,
+    LowRankPlusSparse,
+    Nuclear,
+    Penalty,
+    Slope,
+    Task,
+)
 
 LOSSES, PENALTIES = get_args(Loss), get_args(Penalty)
 
@@ -20,10 +29,11 @@ class CheckedTask(NamedTuple):
     sparse: L1 | Slope | None
 
     @property
-    def kind(self) -> Hashable:
+    def kind(self) -> tuple[object, ...]:
         """What the tasks of one batch must share."""
+        loss = self.loss.q, isinstance(self.loss, AbsoluteDeviation)
         is_boxed = self.nuclear and self.nuclear.max_norm is not None
-        return self.loss.q, hasattr(self.loss, "tau") or self.loss.q == 2, is_boxed, not self.sparse
+        return loss, is_boxed, isinstance(self.sparse, L1 | Slope) or type(self.sparse)
 
     @property
     def levels(self) -> tuple[float, float]:

@@ -1,11 +1,24 @@
 """Every combination of design, loss and penalty against CVXPY."""
 
+from dataclasses import dataclass, replace
+
+import cvxpy as cp
 import numpy as np
 import pytest
 
 import solvers as s
 from solvers.algorithms import plan
-from tests.solvers.instances import COMBINATIONS, LOSSES, make_instance, objective_at, optimum
+from solvers.core.batching import as_problem
+from solvers.core.stopping import Progress
+from solvers.core.tasks import checked
+from tests.solvers.instances import (
+    COMBINATIONS,
+    LOSSES,
+    make_instance,
+    model,
+    objective_at,
+    optimum,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 
@@ -135,3 +148,44 @@ def test_a_diverging_algorithm_certifies_nothing(combination, monkeypatch):
     only(diverge, monkeypatch)
     (fit,) = s.solve_many(arguments[0], [arguments[1:]])
     assert fit.objective - fit.gap <= best * (1 + 1e-12)
+
+
+@dataclass(frozen=True)
+class Euclidean:
+    """level·‖x‖₂, written as the manual says a new norm is."""
+
+    levels: np.ndarray
+
+    def take(self, rows):
+        return Euclidean(self.levels[rows])
+
+    def is_zero(self, k):
+        return self.levels[k] == 0
+
+    def prox(self, z, steps):
+        lengths = np.linalg.norm(z, axis=1) + 1e-300
+        kept = np.maximum(lengths - steps * self.levels, 0)
+        return z * (kept / lengths)[:, None], self.levels * kept
+
+    def dual_scale(self, g, k):
+        return self.levels[k] / max(np.linalg.norm(g), self.levels[k])
+
+    def envelope_hessian(self, z, steps):
+        share = min(steps[0] * self.levels[0] / np.linalg.norm(z), 1)
+        return share * (np.eye(z.size) - (share < 1) * z.T @ z / np.sum(z**2)) / steps[0]
+
+
+@pytest.mark.parametrize("design", ["tall", "wide", "entries"])
+@pytest.mark.parametrize("loss", LOSSES, ids=str)
+def test_the_general_algorithms_serve_a_new_norm(design, loss):
+    (X, y, loss, _), matrix, shape = make_instance(design, loss, "l1")
+    cost, _, variables = model(matrix, shape, y, loss, s.L1(0))
+    best = cp.Problem(cp.Minimize(cost + 0.05 * cp.norm(variables["coef"], "fro"))).solve(
+        "CLARABEL"
+    )
+    scale = y.size ** (loss.q / 2)
+    problem = as_problem(*checked(s.as_design(X), [(y, loss, s.L1(0))]), intercept=False)
+    problem = replace(problem, sparse=Euclidean(np.array([0.05 * scale])))
+    progress = Progress(problem, problem.starting_point([]), 0, 1e-7, 20_000, np.inf)
+    plan.advance(problem, [progress])
+    assert progress.done and progress.objective / scale == pytest.approx(best, rel=1e-6)
