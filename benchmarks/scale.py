@@ -27,8 +27,8 @@ CASES = {
     "robust PCA, 2,000 × 200": partial(robust_pca, 2000),
     "robust PCA, 20,000 × 200": partial(robust_pca, 20_000),
 }
-# Only when it is named, since it takes minutes and some 15 GB.
-NETFLIX = {"netflix": partial(sampled, 480_000, 17_770, n=10**8)}
+# Only when it is named, since it takes minutes and over 10 GB.
+NETFLIX = {"netflix": partial(completion, "squares", 480_000, 17_770, 10, 10**8, level=1.4)}
 
 
 def measure(name):

@@ -149,6 +149,7 @@ def _solve_batch(
             Progress(pulled, point, k, tol, max_iter, deadline, pull.shift, pull.progress)
             for k, pull in enumerate(pulls.values())
         ]
+        del point  # so that its arrays go once the fits have better ones
         advance(pulled, batch)
         again: dict[int, IterateRow] = {}
         for k, (place, progress) in enumerate(zip(list(pulls), batch, strict=True)):

@@ -50,6 +50,7 @@ def factored_nuclear(problem: Problem, progress: Progress, iterations: int) -> N
             if reached <= accuracy:  # the gap falls with the root of the decrease
                 gap = max(1 - hoped.value / progress.objective, 1e-16)
                 accuracy = reached * min(max((0.6 * progress.tol / gap) ** 2, 1e-3), 0.3)
+        del v, dual, hoped  # each as large as the labels
         descent.update_multipliers()
 
 

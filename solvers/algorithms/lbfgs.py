@@ -56,5 +56,6 @@ def _search(
         ):
             return there
         secant = slope / (slope - new_slope) if new_slope > 0 else 0.0
+        del there  # before the next takes its room
         length *= min(max(secant, 0.2), 0.6)
     return None

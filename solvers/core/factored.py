@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from solvers._arrays import Array, Indices
+from solvers._arrays import Array
 from solvers.core.problem import Iterate, Problem, Solution
 from solvers.designs import Entries
+from solvers.designs.sparse_products import Positions
 from solvers.fit import Factors, Fit
 
 
@@ -39,7 +40,7 @@ class Parts(NamedTuple):
 
 @dataclass
 class FactoredProblem(Problem):
-    order: Indices | None = None  # of the labels here among the user's, if they were sorted
+    order: Positions | None = None  # of the labels here among the user's, if they were sorted
 
     @classmethod
     def of(cls, problem: Problem) -> "FactoredProblem":

@@ -25,10 +25,12 @@ class Entries(Design):
         self.cols = _positions(cols, self.shape[1], "cols")
         if len(self.rows) != len(self.cols):
             raise ValueError(f"rows has length {len(self.rows)} but cols has {len(self.cols)}")
+        if max(len(self.rows), *self.shape) >= 2**32:
+            raise ValueError("Entries takes fewer than 2³² entries, rows and columns")
         self.label_shape = self.rows.shape
 
     @cached_property
-    def in_order(self) -> tuple["Entries", Indices]:
+    def in_order(self) -> tuple["Entries", Positions]:
         """These entries in the order that makes products quick, and where each came from.
 
         They go by bands of the long side, whose part of a factor stays in cache, and within a band
@@ -36,7 +38,7 @@ class Entries(Design):
         """
         long, short = (self.rows, self.cols)[:: 1 if self.shape[0] >= self.shape[1] else -1]
         band = min(max(self.size // self.n_labels, 16), 256)
-        order = _sorted_by(short, 1, min(self.shape), np.arange(self.n_labels))
+        order = _sorted_by(short, 1, min(self.shape), np.arange(self.n_labels, dtype=np.uint32))
         order, entries = _sorted_by(long, band, max(self.shape), order), Entries.__new__(Entries)
         entries.shape, entries.label_shape = self.shape, self.label_shape
         entries.rows, entries.cols = (
@@ -84,7 +86,7 @@ class Entries(Design):
         places = (np.arange(n, dtype=kind), self._places.astype(kind))
         return sparse.csr_array((np.ones(n), places), shape=(n, self.size))
 
-    @cached_property
+    @property
     def _positions(self) -> tuple[Positions, Positions]:
         return self.rows.astype(np.uint32, copy=False), self.cols.astype(np.uint32, copy=False)
 
@@ -98,9 +100,9 @@ class Entries(Design):
 
 
 @compiled
-def _sorted_by(keys: NDArray[np.integer], band: int, size: int, order: Indices) -> Indices:
+def _sorted_by(keys: NDArray[np.integer], band: int, size: int, order: Positions) -> Positions:
     """Sort `order` stably by key // band, for keys below `size`."""
-    starts, result = np.zeros(size + 1, np.intp), np.empty(keys.size, np.intp)
+    starts, result = np.zeros(size + 1, np.intp), np.empty_like(order)
     bands = np.arange(size) // band
     for key in keys:
         starts[bands[key] + 1] += 1
