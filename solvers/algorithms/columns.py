@@ -65,9 +65,10 @@ class ColumnSet:
         else:
             (values[:, new].T / self.length).astype(np.float32).toarray(out=self.singles[known:])
 
-    def residuals(self, y: Array, x: Array) -> Array:
-        """Return y − Xx in double precision, for an x that is zero outside the set."""
-        problem, support = self.problem, np.flatnonzero(x[:, : self.design.size].any(axis=0))
+    def residuals(self, y: Array, x: Array, inside: Array) -> Array:
+        """Return y − Xx in double precision, for an x that is `inside` on the set and else 0."""
+        problem, is_used = self.problem, inside[:, self.free :].any(axis=0)
+        support = np.sort(self.places[self.free :][is_used])
         if not self.design.is_dense or len(support) > self._few:
             u = problem.apply(x)
             return np.subtract(y, u, out=u)

@@ -34,7 +34,7 @@ def sweep(
     factor: Array,
     active: Indices,
 ) -> tuple[Array, Array, Indices, Mask]:
-    """Minimise at each row of weights, until no gradient is off by that row's accuracy.
+    """Minimise at each row of weights, until no gradient is off by that row's relative accuracy.
 
     The first rows start from their own x, u and g, and each later one from the row before. Return
     each x, its penalty, its iterations, and whether the method still makes progress there.
@@ -47,7 +47,8 @@ def sweep(
     for k in range(count):
         if k < len(xs):
             x, u, g = xs[k], us[k : k + 1], gs[k]
-        w, accuracy, progressing[k], is_solved = weights[k], accuracies[k], True, False
+        w, progressing[k], is_solved = weights[k], True, False
+        accuracy = accuracies[k] * (w[-1] if w[-1] > 0 else w[0])
         if is_quadratic and w[0] == w[-1] and k >= len(xs):
             used[k] = is_solved = active_set(
                 gram, scale, x, g, w[0], free, accuracy, factor, active

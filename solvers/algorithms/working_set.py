@@ -45,21 +45,18 @@ def working_set(problem: Problem, fits: list[Progress], iterations: int) -> None
     if len(support) > columns.capacity:
         return
     columns.add(support)
-    left = np.array([min(iterations, fit.left) for fit in fits])
-    fine = np.full(len(fits), fits[0].tol / 2)
-    widest = widest_set(problem)
+    left, widest = [min(iterations, fit.left) for fit in fits], widest_set(problem)
+    fine, tops = [fit.tol / 2 for fit in fits], weights[:, 0].tolist()
     # `point` and g hold a row for each of `levels`, and the rows `failed` are not yet certified.
-    levels, failed, reached, was_fine = np.zeros(1, np.intp), [0], 1, False
+    levels, failed, reached, is_fine = [0], [0], 1, False
     while True:
         chosen, room = columns.places[columns.free :], _room(problem, columns, point)
-        room = min(room, columns.capacity - len(chosen))
-        new, missing = chosen[:0], 0
+        new, missing, starts, fresh, last = chosen[:0], 0, failed, 0, len(levels) - 1
         if failed:
-            pooled = _pooled(g[failed, :size], weights[levels[failed], 0])
+            pooled = _pooled([(g[row, :size], tops[levels[row]]) for row in failed])
             new, missing = entering_columns(pooled, weights[levels[failed[-1]]], chosen, room)
-            if was_fine and not len(new):
-                fine[levels[failed]] /= 10
-        starts, fresh, last = failed, 0, len(levels) - 1
+            for row in failed if is_fine and not len(new) else []:
+                fine[levels[row]] /= 10
         if reached < count and missing <= room:
             chosen, ahead = np.concatenate([chosen, new]), weights[reached:count]
             room = min(room, columns.capacity - len(chosen))
@@ -68,26 +65,26 @@ def working_set(problem: Problem, fits: list[Progress], iterations: int) -> None
         elif reached < count and last not in failed:
             failed.append(last)  # to stay at hand as the start of the next stretch
         is_full = len(columns.places) - columns.free + len(new) > widest or (missing and not room)
-        levels = np.concatenate([levels[failed], np.arange(reached, reached + fresh)])
-        if not len(levels) or is_full or fine[levels].min() < 1e-13:
+        levels = [levels[row] for row in failed] + list(range(reached, reached + fresh))
+        if not levels or is_full or min(fine) < 1e-13 or fits[0].is_late():
             return
         columns.add(new)
-        reached, was_fine = reached + fresh, missing <= room
-        accuracies = fine[levels] if was_fine else np.full(len(levels), COARSE)
-        part = problem if len(levels) == len(problem) else problem.take(levels.tolist())
-        budgets = np.minimum(left[levels], LONGEST_DESCENT)
+        reached, is_fine = reached + fresh, missing <= room
+        part = problem if len(levels) == len(problem) else problem.take(levels)
+        accuracies = np.array([fine[k] if is_fine else COARSE for k in levels])
+        budgets = np.array([min(left[k], LONGEST_DESCENT) for k in levels])
         point, used, progressing = _solve_on(columns, part, point, g, starts, accuracies, budgets)
         g, failed = problem.adjoint(point.gradient), []
-        left[levels] -= used
-        for row, (k, steps) in enumerate(zip(levels.tolist(), used.tolist(), strict=True)):
-            is_spent = fits[k].advance(steps)
-            if not fits[k].record(part, point, row, point.gradient[row], g[row]):
-                if is_spent or left[k] <= 0 or not progressing[row]:
-                    count = min(count, k)  # lower levels would fare no better
-                else:
-                    failed.append(row)
-        if fits[0].is_late():
-            return
+        for row, k in enumerate(levels):
+            left[k] -= used[row]
+            stops = fits[k].advance(used[row]) or left[k] <= 0 or not progressing[row]
+            fits[k].offer(point, row)
+            if (is_fine or stops) and fits[k].record(part, point, row, point.gradient[row], g[row]):
+                continue
+            if stops:
+                count = min(count, k)  # lower levels would fare no better
+            else:
+                failed.append(row)
 
 
 def _room(problem: Problem, columns: ColumnSet, point: Iterate) -> int:
@@ -95,14 +92,15 @@ def _room(problem: Problem, columns: ColumnSet, point: Iterate) -> int:
     active, tall = int(np.count_nonzero(point.x[-1])), problem.design.n_labels // TALL
     # A set of about √p columns costs as much to build as one pass over the design.
     least = int(math.sqrt(problem.design.size)) + 32
-    return max(least, active, min(3 * active, tall - len(columns.places)))
+    room = max(least, active, min(3 * active, tall - len(columns.places)))
+    return min(room, columns.capacity + columns.free - len(columns.places))
 
 
-def _pooled(g: Array, levels: Array) -> Array:
+def _pooled(gradients: list[tuple[Array, float]]) -> Array:
     """Return each column's largest gradient relative to its level, on the scale of the last."""
-    if len(g) > 1:
-        g = np.abs(g) * (levels[-1] / levels)[:, None]
-    pooled: Array = g.max(axis=0)
+    pooled, last = gradients[-1]
+    for g, level in gradients[:-1]:
+        pooled = np.maximum(np.abs(pooled), np.abs(g) * (last / level))
     return pooled
 
 
@@ -133,25 +131,25 @@ def _solve_on(
     starts: list[int],
     accuracies: Array,
     budgets: Indices,
-) -> tuple[Iterate, Indices, list[bool]]:
+) -> tuple[Iterate, list[int], list[bool]]:
     places = columns.places
     weights = np.ascontiguousarray(problem.weights[:, : max(len(places) - columns.free, 1)])
     found, penalties, used, progressing = sweep(
         columns.singles,
         columns.length,
         columns.gram(),
-        point.x[starts].take(places, axis=1),
-        point.u[starts],
-        g[starts].take(places, axis=1),
+        point.x.take(starts, axis=0).take(places, axis=1),
+        point.u.take(starts, axis=0),
+        g.take(starts, axis=0).take(places, axis=1),
         problem.loss.norm.weights[:1],
         problem.loss.q,
         weights,
         columns.free,
-        accuracies * np.where(weights[:, -1] > 0, weights[:, -1], weights[:, 0]),
+        accuracies,
         budgets,
         *columns.cholesky,
     )
     x = np.zeros((len(problem), problem.width))
     x[:, places] = found
-    u = columns.residuals(problem.y, x)
-    return problem.evaluate(x, penalties, u), used, progressing.tolist()
+    u = columns.residuals(problem.y, x, found)
+    return problem.evaluate(x, penalties, u), used.tolist(), progressing.tolist()

@@ -28,6 +28,9 @@ Batch = tuple[list[CheckedTask], list[int | None], bool]
 
 def batches(design: Design, tasks: list[CheckedTask]) -> Iterator[Batch]:
     """Yield batches of like tasks, in an order that lets each level start from a higher one."""
+    if len(tasks) == 1:
+        yield tasks, [None], False
+        return
     numbers, kinds = (
         design.n_labels + design.size,
         dict[tuple[object, ...], list[list[CheckedTask]]](),

@@ -69,8 +69,6 @@ def checked(design: Design, tasks: Sequence[Task]) -> tuple[Design, list[Checked
 
 def paths(tasks: list[CheckedTask]) -> list[list[CheckedTask]]:
     """Group the tasks that differ only in their penalty's levels, each from the highest down."""
-    if len(tasks) == 1:
-        return [tasks]
     groups: dict[tuple[object, ...], list[CheckedTask]] = {}
     number = _EqualArrays().number
     for task in tasks:
