@@ -15,6 +15,8 @@ from sklearn.preprocessing import StandardScaler
 
 from solvers.estimators import SortedHuberRegressor
 
+IN_R = ("lmrob", "lmrob, default", "sparseLTS", "sparseLTS, one level")
+
 
 class Result(NamedTuple):
     seconds: float  # of CPU time
@@ -58,6 +60,5 @@ def in_r(method, samples):
 METHODS = {
     "huberlab": partial(in_python, huberlab),
     "LassoCV": partial(in_python, lasso),
-    "lmrob": partial(in_r, "lmrob"),
-    "sparseLTS": partial(in_r, "sparseLTS"),
+    **{name: partial(in_r, name) for name in IN_R},
 }

@@ -55,6 +55,10 @@ class Scenario:
 
     def draw(self, seed):
         """Return X, y, fresh rows, and the best linear prediction for those."""
+        return self.draw_with_truth(seed)[:4]
+
+    def draw_with_truth(self, seed):
+        """Also return the coefficients, and which labels are unchanged."""
         rng = np.random.default_rng([seed, zlib.crc32(repr(self).encode())])
         design, noise = DESIGNS[self.design], NOISES[self.noise]
         coef = np.zeros(self.p)
@@ -67,8 +71,9 @@ class Scenario:
             labels = noise(rng, many, INTERCEPT + many @ coef)
             best = np.linalg.lstsq(np.c_[many, np.ones(len(many))], labels)[0]
             target = fresh @ best[:-1] + best[-1]
+        before = y.copy()
         self._corrupt(rng, X, y, coef, places)
-        return X, y, fresh, target
+        return X, y, fresh, target, coef, y == before
 
     def _corrupt(self, rng, X, y, coef, places):
         count = round(self.share * self.n)

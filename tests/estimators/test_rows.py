@@ -46,7 +46,7 @@ def test_masked_labels_and_zero_weights_leave_their_rows_out():
 
 def test_copies_of_a_row_do_not_vouch_for_it():
     y = Y + 50 * (np.arange(120) == 0)
-    rows = np.r_[np.arange(120), np.zeros(200, int)]
+    rows = np.r_[np.arange(120), np.zeros(50, int)]
     fit = SortedHuberRegressor().fit(X[rows], y[rows])
     np.testing.assert_array_equal(fit.outlier_mask_, rows == 0)
 
@@ -56,6 +56,13 @@ def test_equal_rows_of_discrete_data_are_replicates():
     y = RNG.integers(0, 3, 400) + x[:, 0]
     error = SortedHuberRegressor().fit(x, y).summary(x, y).se[0]
     assert error == pytest.approx(np.sqrt(2 / 3 * 4 / 400), rel=0.1)
+
+
+def test_labels_that_dummies_determine_are_fitted_exactly():
+    X = np.repeat([[0, 0], [1, 0], [0, 1]], [45, 3, 2], axis=0)
+    fit = SortedHuberRegressor().fit(X, X @ [100, 50])
+    np.testing.assert_allclose(fit.coef_, [100, 50])
+    assert not fit.outlier_mask_.any()
 
 
 def test_groups_reach_the_splitter():

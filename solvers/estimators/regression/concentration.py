@@ -15,7 +15,7 @@ def trimmed_residuals(space: Subspace) -> Array | None:
     """Return the residuals of the best trimmed fit, if there are rows for one."""
     sample, size = space.sample, space.dimension
     rows = np.flatnonzero(sample.central)
-    if not space.rank or len(rows) < 2 * size + 2:
+    if not 0 < space.rank <= control.MOST_TRIMMED or len(rows) < 2 * size + 2:
         return None
     most = max(control.SUBSAMPLE, control.ROWS_PER_FEATURE * size)
     rows = np.random.default_rng(0).permutation(rows)[:most]

@@ -10,7 +10,8 @@ MOST_OUTLIERS = 1 / 3
 
 # Noise
 MAJORITY = 0.6  # the least share of the labels that is noise
-CORE = 2.0  # scales within which that majority lies
+REACH = 1.25  # scales within which that majority lies
+CORE = 2.0  # scales within which every label is kept
 ONSET = 3.0  # scales at which gross errors begin
 NEAR = 10.0  # scales beyond which they say nothing of those at the onset
 DENSITY = 0.3  # of gross errors, for each unit of their logarithm
@@ -19,14 +20,15 @@ SIGNIFICANCE = 0.01  # of every test, and the false discovery rate of the flags
 EXACT = 1e-7  # noise below this share of the labels' spread counts as none
 
 # Start
-BUNCHING = 3.0  # the factor on DENSITY where fits are compared
-PRIOR_ROWS = 20  # clean rows imagined there
+PRIOR_ROWS = 20  # clean rows imagined where fits are compared
 FEATURE = 0.5  # nats for each coefficient's order of magnitude
 LARGEST_DROP = 30.0  # of the level in one step of the descent
-DEPTH = 4.0  # the descent ends this far below the noise
+DEPTH = 1.2  # the descent ends once its level is within this factor of its knee at the noise
 SATURATED = 0.75  # or at this many degrees of freedom for each label
 ROUGH = 1e-4  # the tolerance of its solves
 ROWS_PER_FEATURE = 4  # from which features count as few
+FEW = 50  # features, all of which the start then tries
+MOST_TRIMMED = 100  # features in a trimmed fit
 COMPONENTS = 4
 CONCENTRATION_STEPS = 4
 SUBSAMPLE = 1000
@@ -34,7 +36,6 @@ SUBSAMPLE = 1000
 # Weights
 SPREAD_TERMS = 3
 TAIL_DOF = 3.0
-LEAST_GAIN = 0.05  # in variance, for which heavy tails are weighted down
 MISFIT = 4.0  # times the shift expected of weights, beyond which they are dropped
 
 # Selection
@@ -45,6 +46,7 @@ BANDWIDTH = 0.25  # of the density of t statistics at their threshold
 LUCK = 4.0  # noise variances charged for the root of the degrees of freedom
 REFIT_BONUS = 2.0  # noise variances by which a refit may lose and yet be chosen
 WIDEST = 1000  # features in a refit
+MOST_ENTRIES = 5 * 10**7  # of a sparse X that a refit may make dense
 
 # Inference
 NODEWISE = 1.0  # times √(log p / n)

@@ -8,7 +8,7 @@ from solvers.estimators._types import Array, Mask
 from solvers.estimators.regression.estimator import SortedHuberRegressor
 
 LINEAR_RANGE = 3.0
-MOST_NAMES = 10
+MOST_NAMES = 8
 
 
 class OutlierMapDisplay:
@@ -45,10 +45,10 @@ class OutlierMapDisplay:
             ax = pyplot.subplots(layout="constrained")[1]
         x, y, flagged = self.leverage, self.residuals, self.flagged
         ax.set_yscale("symlog", linthresh=LINEAR_RANGE)
-        ax.yaxis.set_major_locator(ticker.SymmetricalLogLocator(base=10, linthresh=10))
+        heights = np.r_[LINEAR_RANGE, 10.0 ** np.arange(1, np.log10(np.nanmax(np.abs(y)) + 1) + 1)]
+        ax.yaxis.set_major_locator(ticker.FixedLocator([*-heights[::-1], 0, *heights], nbins=12))
         ax.yaxis.set_major_formatter(lambda value, _: f"{value:g}".replace("-", "−"))
-        ax.yaxis.set_minor_locator(ticker.FixedLocator([-LINEAR_RANGE, LINEAR_RANGE]))
-        ax.yaxis.set_minor_formatter(ax.yaxis.get_major_formatter())
+        ax.xaxis.set_major_locator(ticker.MaxNLocator(5))
         for height in (-LINEAR_RANGE, LINEAR_RANGE):
             ax.axhline(height, color="0.6", linestyle=":", linewidth=1)
         self.kept_ = ax.scatter(x[~flagged], y[~flagged], s=16, color="#0072B2", label="kept")

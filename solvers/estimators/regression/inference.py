@@ -51,7 +51,7 @@ def table(sample: Sample, basis: Basis, level: float) -> "pd.DataFrame":
             f"summary takes up to {MOST_FEATURES:,} features and {MOST_ENTRIES:,} entries of X"
         )
     weights = basis.weights
-    space = Subspace(sample, sample.widened(basis.support), weights)
+    space = Subspace(sample, _features(basis), weights)
     solution, roots = space.solve(weights), np.sqrt(weights)
     frame = (space.basis @ solution.root.T) * roots[:, None]  # orthonormal
     X = sample.columns(np.ones(p, bool))
@@ -78,8 +78,18 @@ def table(sample: Sample, basis: Basis, level: float) -> "pd.DataFrame":
 
 
 def leverage(sample: Sample, basis: Basis) -> Array:
-    reach = Subspace(sample, sample.widened(basis.support), basis.kept).solve(basis.kept).reach
+    reach = Subspace(sample, _features(basis), basis.kept).solve(basis.kept).reach
     return reach / (1 + ~basis.kept * reach)
+
+
+def _features(basis: Basis) -> Mask:
+    """Return all the features if there are rows enough, and otherwise the selected ones."""
+    p, n = len(basis.support), basis.kept.sum()
+    return (
+        np.ones(p, bool)
+        if p <= min(n / control.ROWS_PER_FEATURE, control.WIDEST)
+        else basis.support
+    )
 
 
 def _scores(X: Array, space: Subspace, frame: Array, root: Array, n: float) -> Array:
@@ -96,7 +106,7 @@ def _scores(X: Array, space: Subspace, frame: Array, root: Array, n: float) -> A
     scores[:, selected] = own if selected.all() else scores[:, selected] + own * along
     products = _dots(scores, X)
     is_lost = np.abs(products) <= 1e-10 * _dots(X, X)
-    is_lost[selected] = space.aliased
+    is_lost[selected] = space.aliased | (products[selected] == 0)
     result: Array = scores / np.where(is_lost, np.nan, products)
     return result
 

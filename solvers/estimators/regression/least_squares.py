@@ -1,6 +1,8 @@
 """Weighted least squares on a set of features, and backward elimination among them."""
 
 import math
+from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,17 +13,24 @@ from solvers.estimators._types import Array, Mask
 from solvers.estimators.regression import control
 from solvers.estimators.regression.sample import Sample
 
-ALIASED = 1e-10  # the relative singular value below which features count as collinear
+COLLINEAR = 1e-5  # the least eigenvalue of correlations that normal equations can bear
+ALIASED = 1e-10  # the singular value below which features determine one another
 RIDGE = 1e-12  # gives a direction that no weighted row has an enormous variance
 
 Weights = Array | Mask
 
 
-class Solution(NamedTuple):
+@dataclass(frozen=True)
+class Solution:
+    basis: Array
+    root: Array  # the coordinates' covariance is root.T @ root
     coordinates: Array
     residuals: Array
-    reach: Array  # the variance of each fitted value, for unit noise at unit weight
-    root: Array  # the coordinates' covariance is root.T @ root
+
+    @cached_property
+    def reach(self) -> Array:
+        """The variance of each fitted value, for unit noise at unit weight."""
+        return _squares(self.basis @ self.root.T)
 
 
 class Elimination(NamedTuple):
@@ -31,7 +40,7 @@ class Elimination(NamedTuple):
 
 
 class Subspace:
-    """The span of some features and the intercept, in a basis orthonormal under these weights.
+    """The span of some features and the intercept, in a basis that suits these weights.
 
     A Gram matrix under similar weights is then well conditioned, however collinear the features
     are. Aliased ones share their coefficient.
@@ -42,19 +51,25 @@ class Subspace:
         columns = sample.columns(support)
         # A row of no weight may hold the only evidence on a feature, so it counts faintly.
         shares = weights + RIDGE / np.maximum(_squares(columns), 1)
-        shares /= shares.sum()
-        self.means = shares @ columns * sample.intercept
+        self.means = shares @ columns * (sample.intercept / shares.sum())
         columns -= self.means
-        weighted = columns * np.sqrt(shares)[:, None]
-        lengths = np.sqrt(_squares(weighted.T))
+        weighted = columns * np.sqrt(shares / shares.sum())[:, None]
+        gram = weighted.T @ weighted
+        lengths = np.sqrt(gram.diagonal())
         lengths[lengths < ALIASED * np.abs(self.means) + 1e-150] = np.inf
-        _, values, right = np.linalg.svd(np.linalg.qr(weighted, "r") / lengths, False)
-        self.rank = rank = int(np.count_nonzero(values > ALIASED))
-        self.dimension = rank + sample.intercept
-        self.to_coef = right[:rank].T / values[:rank] / lengths[:, None]
-        self.aliased = _squares(right[:rank].T) < 1 - 1e-6
+        if np.linalg.eigvalsh(gram / np.outer(lengths, lengths)).min(initial=1) > COLLINEAR:
+            self.to_coef, self.aliased = np.diag(1 / lengths), np.zeros(len(lengths), bool)
+            columns /= lengths
+        else:
+            _, values, right = np.linalg.svd(np.linalg.qr(weighted, "r") / lengths, False)
+            values, right = values[values > ALIASED], right[values > ALIASED]
+            self.to_coef = right.T / values / lengths[:, None]
+            self.aliased = _squares(right.T) < 1 - 1e-6
+            columns = columns @ self.to_coef
+        self.rank = columns.shape[1]
+        self.dimension = self.rank + sample.intercept
         self.basis = np.ones((len(columns), self.dimension), order="F")
-        self.basis[:, :rank] = columns @ self.to_coef
+        self.basis[:, : self.rank] = columns
         self._solved: dict[bytes, Solution] = {}
         self._eliminated: dict[bytes, Elimination] = {}
 
@@ -87,14 +102,13 @@ class Subspace:
     def _solve(self, weights: Array) -> Solution:
         basis, y = self.basis, self.sample.y
         if not self.dimension:
-            return Solution(np.zeros(0), y, np.zeros(len(y)), np.zeros((0, 0)))
+            return Solution(basis, np.zeros((0, 0)), np.zeros(0), y)
         scaled = basis * np.sqrt(weights)[:, None]
         gram = scaled.T @ scaled
         gram.flat[:: len(gram) + 1] += RIDGE * np.maximum(gram.diagonal(), 1)
         root = linalg.lapack.dtrtri(np.linalg.cholesky(gram), lower=1)[0]
-        whitened = basis @ root.T
-        projections = (weights * y) @ whitened
-        return Solution(projections @ root, y - whitened @ projections, _squares(whitened), root)
+        coordinates = root @ ((weights * y) @ basis) @ root
+        return Solution(basis, root, coordinates, y - basis @ coordinates)
 
     def _eliminate(self, weights: Weights) -> Elimination:
         solution, p = self.solve(weights), len(self.support)
@@ -118,7 +132,7 @@ class Subspace:
 def can_refit(sample: Sample, support: Mask, n: float) -> bool:
     """Whether n labels leave a degree of freedom for the noise, and the cost is bearable."""
     size = int(np.count_nonzero(support))
-    return not size or size <= min(control.WIDEST, round(n) - 1 - sample.intercept)
+    return not size or size <= min(sample.widest, round(n) - 1 - sample.intercept)
 
 
 def bar(p: int) -> float:

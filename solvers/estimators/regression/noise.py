@@ -34,11 +34,11 @@ def classify(residuals: Array, kept: Mask, used: float, sample: Sample) -> tuple
     """
     squares, count = residuals * residuals, int(np.count_nonzero(kept))
     total = float(squares @ kept)
-    least = max(sample.floor**2, _majority_size(squares) / control.CORE**2)
+    least = max(sample.floor**2, _majority_size(squares) / control.REACH**2)
     if sample.tied.any():  # a fit near the tied value would otherwise shrink the scale
         rest = kept & ~sample.tied
         variance = float(squares @ rest) / max(int(np.count_nonzero(rest)), 1)
-        least = max(least, variance, _majority_size(squares[~sample.tied]) / control.CORE**2)
+        least = max(least, variance, _majority_size(squares[~sample.tied]) / control.REACH**2)
     # Each residual is judged by the scale of the others, and so against Student's t.
     squares /= np.maximum((total - squares * kept) / np.maximum(count - kept, 1), least)
     dof = max(count - used - 1, 1.0)
@@ -46,9 +46,8 @@ def classify(residuals: Array, kept: Mask, used: float, sample: Sample) -> tuple
     noise = peak * count / len(kept) * np.exp(np.log1p(squares / dof) * (-(dof + 1) / 2))
     gross = _gross_density(squares, (residuals > 0) + 2 * (squares > control.NEAR**2), kept)
     is_censored = sample.bound * residuals > 0
-    return (noise >= gross) | (squares <= control.CORE**2) | is_censored, math.sqrt(
-        max(total / count, least)
-    )
+    is_noise = (noise >= gross) | (squares <= control.CORE**2) | is_censored
+    return is_noise, math.sqrt(max(total / count, least))
 
 
 def code_length(z: Array, kept: Mask, groups: Mask) -> float:
@@ -58,9 +57,9 @@ def code_length(z: Array, kept: Mask, groups: Mask) -> float:
         if rows.any():
             squares = z[rows] ** 2
             noise = kept[rows].mean() * np.exp(-squares / 2) / math.sqrt(2 * math.pi)
-            gross = control.BUNCHING * _gross_density(squares, 1 * (z[rows] > 0), kept[rows])
+            gross = _gross_density(squares, 1 * (z[rows] > 0), kept[rows])
             length -= float(np.log(noise + gross).sum())
-    return length
+    return length - _saving(z[~kept & (z > 0)]) - _saving(-z[~kept & (z < 0)])
 
 
 def cutoff(z: Array, kept: Mask, used: float) -> float:
@@ -70,6 +69,16 @@ def cutoff(z: Array, kept: Mask, used: float) -> float:
     chances = np.sort(2 * special.stdtr(dof, -sizes[sizes > control.CORE]))
     ranks = np.arange(1, len(chances) + 1)
     return -float(special.stdtrit(dof, unit * ranks[chances <= unit * ranks].max(initial=1) / 2))
+
+
+def _saving(sizes: Array) -> float:
+    """Return what gross errors of one sign save by being coded as noise plus one shift, if any."""
+    if len(sizes) < 2:
+        return 0.0
+    shifted = ((sizes - sizes.mean()) ** 2 + math.log(2 * math.pi)) / 2
+    scattered = np.log(np.maximum(sizes, control.ONSET) / control.DENSITY)
+    shift = math.log(len(sizes)) + math.log1p(float(sizes.mean()))
+    return max(float(np.sum(scattered - shifted)) - shift, 0.0)
 
 
 def _majority_size(sizes: Array) -> float:

@@ -29,6 +29,7 @@ class Penalised:
     fit: Fit
     coef: Array
     intercept: float
+    leading: Mask  # the features with a coefficient, or the largest if a refit cannot bear all
     errors: Array  # each label's residual had it been left out, approximately
     used: float  # degrees of freedom
     active: float  # the labels that bear them
@@ -36,14 +37,6 @@ class Penalised:
     @property
     def leverage(self) -> float:
         return self.used / self.active
-
-    @property
-    def leading(self) -> Mask:
-        """The features with a coefficient, or the largest of them if a refit could not bear all."""
-        sizes = np.abs(self.fit.coef[: len(self.coef)])
-        most = min(int(control.SATURATED * len(self.fit.outliers)), control.WIDEST)
-        support: Mask = sizes > np.sort(sizes)[::-1][most:].max(initial=0)
-        return support
 
 
 class Problem:
@@ -93,4 +86,6 @@ class Problem:
         errors[self.rows] += (
             (errors[self.rows] - fit.outliers / self.roots) * used / (active - used)
         )
-        return Penalised(fit, coef, intercept, errors, used, active)
+        sizes, most = np.abs(fit.coef[:p]), min(int(control.SATURATED * self.n), sample.widest)
+        leading = sizes > np.sort(sizes)[::-1][most:].max(initial=0)
+        return Penalised(fit, coef, intercept, leading, errors, used, active)

@@ -9,6 +9,7 @@ from scipy import sparse
 from sklearn.utils.validation import check_array
 
 from solvers.estimators._types import Array, Mask
+from solvers.estimators.regression import control
 
 
 def check_features(X: Any) -> None:
@@ -38,7 +39,8 @@ class Rows:
     """Rows of zero weight are left out, and copies of a row are merged into one.
 
     A copy is no new evidence: it would vouch for its original against every test. But where equal
-    features come with different labels, the data are discrete, and equal rows are replicates.
+    features come with different labels, or one row is a large part of all, the data are discrete,
+    and equal rows are replicates.
     """
 
     seen: NDArray[np.intp]
@@ -55,7 +57,9 @@ class Rows:
             firsts: dict[bytes, Any] = {}
             keys = _keys(X[present])
             equals = np.array([firsts.setdefault(k, i) for k, i in zip(keys, present, strict=True)])
-            originals = equals if np.array_equal(y[equals], y[present]) else present
+            is_common = np.bincount(equals).max() > control.MOST_OUTLIERS * len(present)
+            if np.array_equal(y[equals], y[present]) and not is_common:
+                originals = equals
         places = np.full(len(y), -1)
         seen, places[present] = np.unique(originals, return_inverse=True)
         sums = np.bincount(places[present], weights[present] / weights.max())

@@ -38,12 +38,15 @@ class Sample:
         rows: Mask = self.central & ~self.tied
         return rows if rows.any() else self.central
 
+    @property
+    def widest(self) -> int:
+        """The most features in a refit, which makes them dense."""
+        return min(control.WIDEST, max(control.MOST_ENTRIES, int(self.X.size)) // len(self.y))
+
     def widened(self, support: Mask) -> Mask:
         """Return all the features if they are few, and otherwise these."""
         n, p = self.X.shape
-        return (
-            np.ones(p, bool) if p <= min(n / control.ROWS_PER_FEATURE, control.WIDEST) else support
-        )
+        return np.ones(p, bool) if p <= min(n / control.ROWS_PER_FEATURE, control.FEW) else support
 
     def columns(self, support: Mask) -> Array:
         chosen = self.X[:, support]
@@ -68,7 +71,7 @@ def standardised(X: Any, y: Array, weights: Array, intercept: bool) -> tuple[Sam
     """Centre by medians and scale by median deviations, which no gross error can move far."""
     X, centres, spreads, rare = (_sparse_columns if sparse.issparse(X) else _columns)(X, intercept)
     labels, (centre,), (spread,), _ = _columns(y[:, None], intercept)
-    floor = max(control.EXACT, 8 * float(np.spacing(abs(centre))) / spread)
+    floor = float(np.clip(8 * np.spacing(abs(centre)) / spread, control.EXACT, 1))
     common = X[:, ~rare]
     central = _screen(common.toarray() if sparse.issparse(X) else common, intercept)
     y, weights = labels[:, 0], weights / weights.mean()

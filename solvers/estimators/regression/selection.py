@@ -97,35 +97,42 @@ def select(
 ) -> tuple[Candidate, Penalised, list[Entry]]:
     """Return the choice, the penalised fit at the chosen level, and all that was compared."""
     sets = folds or [whole]
-    path: list[Entry] = []
+    path = _path(sets, control.LEVELS if alpha is None else [[alpha]], refit)
+    leader = _best(path)
+    offers = []
+    if refit and alpha != 0:
+        offers.append([s.refit(each) for s, each in zip(sets, leader.candidates, strict=True)])
+    if refit and not alpha:
+        offers.append([s.unpenalised() for s in sets])
+    refits = [_entry(sets, [c for c in each if c]) for each in offers if all(each)]
+    choice = _best(refits if refits and alpha == 0 else [*refits, leader]).candidates[0]
+    penalised = leader.candidates[0]
+    if folds:
+        (penalised,) = whole.penalised([penalised.alpha])
+        again = choice.is_refit and (
+            whole.refit(penalised) if choice.alpha else whole.unpenalised()
+        )
+        choice = again or penalised
+    assert isinstance(penalised.fit, Penalised)
+    return choice, penalised.fit, path + refits
+
+
+def _path(sets: Sequence[Training], blocks: Sequence[Sequence[float]], refit: bool) -> list[Entry]:
+    """Solve one block of levels after another, for as long as the last fits are the best."""
     # As a fit nears interpolation, estimates of its error become erratic.
-    n, p = sets[0].problem.n, len(whole.known)
+    n, p = sets[0].problem.n, len(sets[0].known)
     most = control.RELIABLE * n if p >= n else p + 1
-    for levels in control.LEVELS if alpha is None else [[alpha]]:
+    path: list[Entry] = []
+    for levels in blocks:
         fits = zip(*(each.penalised(levels) for each in sets), strict=True)
         found = [_entry(sets, each) for each in fits]
         usable = [entry for entry in found if entry.candidates[0].used <= most]
         path += usable or found[: not path]
-        leader = _best(path)
-        if len(usable) < len(found) or min(e.score for e in path[-2:]) > leader.score + 1e-9:
+        has_turned = min(entry.score for entry in path[-2:]) > _best(path).score + 1e-9
+        is_whole = refit and path[-1].candidates[0].used >= p + sets[0].problem.sample.intercept
+        if has_turned or is_whole or len(usable) < len(found):
             break
-    offers = []
-    if refit:
-        offers.append([s.refit(each) for s, each in zip(sets, leader.candidates, strict=True)])
-        if not alpha:
-            offers.append([s.unpenalised() for s in sets])
-    refits = [_entry(sets, [c for c in each if c]) for each in offers if all(each)]
-    # Without a penalty, only the refit of every feature is worth having.
-    choice = _best(refits[1:] or [leader] if alpha == 0 else [*refits, leader]).candidates[0]
-    penalised = leader.candidates[0]
-    if folds:
-        (penalised,) = whole.penalised([penalised.alpha])
-        if choice.is_refit:
-            choice = (whole.refit(penalised) if choice.alpha else whole.unpenalised()) or penalised
-        else:
-            choice = penalised
-    assert isinstance(penalised.fit, Penalised)
-    return choice, penalised.fit, path + refits
+    return path
 
 
 def _best(entries: Sequence[Entry]) -> Entry:

@@ -11,7 +11,7 @@ from solvers.estimators._types import Array, Mask
 from solvers.estimators.regression import control, noise
 from solvers.estimators.regression.concentration import trimmed_residuals
 from solvers.estimators.regression.least_squares import Subspace, can_refit
-from solvers.estimators.regression.penalised import Problem, Solver
+from solvers.estimators.regression.penalised import Penalised, Problem, Solver
 from solvers.estimators.regression.refit import Refit, code_length, pruned, reweighted
 from solvers.estimators.regression.sample import Sample
 
@@ -58,20 +58,22 @@ def start(sample: Sample, solver: Solver) -> Refit:
 def _search(sample: Sample, solver: Solver) -> Refit:
     contest, (n, p) = Contest(sample), sample.X.shape
     solver = solver._replace(tol=control.ROUGH)
-    errors = _descend(contest, solver, sample.unsuspected)
+    last = _descend(contest, solver, sample.unsuspected)
     if (rows := _without_long_tail(contest.best)) is not None:
         _descend(contest, solver, rows)
     everything = np.ones(p, bool)
-    contest.enter(everything, contest.guess(errors))
+    may_be_dense = p <= control.FEW + 2 * last.leading.sum() and can_refit(sample, everything, n)
+    if may_be_dense:
+        contest.enter(everything, contest.guess(last.errors))
     support = sample.widened(contest.best.space.support)
     if (residuals := trimmed_residuals(contest.span(support))) is not None:
         contest.enter(support, noise.first_guess(residuals, True, sample.floor) & sample.central)
-    contest.enter(everything if can_refit(sample, everything, n) else support, np.ones(n, bool))
+    contest.enter(everything if may_be_dense else support, np.ones(n, bool))
     return contest.best
 
 
-def _descend(contest: Contest, solver: Solver, allowed: Mask) -> Array:
-    """Enter the supports of sorted-Huber fits at falling levels. Return the last one's errors."""
+def _descend(contest: Contest, solver: Solver, allowed: Mask) -> Penalised:
+    """Enter the supports of sorted-Huber fits at falling levels. Return the last fit."""
     sample, (n, p) = contest.sample, contest.sample.X.shape
     # A lower knee keeps many coefficients from fitting the outliers before those are found.
     balance = min(1 + p / n, 2)
@@ -84,10 +86,10 @@ def _descend(contest: Contest, solver: Solver, allowed: Mask) -> Array:
         (fit,) = problem.path(max(level, contest.best.scale) / balance, [level])
         contest.enter(fit.leading, contest.guess(fit.errors))
         scale = contest.best.scale
-        level = min(level / 2, max(scale, level / control.LARGEST_DROP))
-        if level < scale / control.DEPTH or fit.leverage > control.SATURATED:
+        if level <= control.DEPTH * scale / balance or fit.leverage > control.SATURATED:
             break
-    return fit.errors
+        level = min(level / 2, max(scale, level / control.LARGEST_DROP))
+    return fit
 
 
 def _without_long_tail(fit: Refit) -> Mask | None:

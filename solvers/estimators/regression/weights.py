@@ -43,7 +43,7 @@ def for_tails(fit: Refit, weights: Array) -> Array:
     slope = np.mean((factors * (2 * factors - 1))[fit.kept])
     if (
         np.mean((factors * residuals)[fit.kept] ** 2)
-        > (1 - control.LEAST_GAIN) * slope**2 * variance
+        > (1 - fit.kept.sum() ** -0.5) * slope**2 * variance
     ):
         return weights
     for _ in range(control.MOST_STEPS):
