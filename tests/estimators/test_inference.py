@@ -8,6 +8,7 @@ import statsmodels.api as sm
 from scipy import sparse
 
 from benchmarks.gate_scenarios import correlated
+from sim.methods import inference
 from solvers import L1, LeastSquares, solve
 from solvers.estimators import OutlierMapDisplay, SortedHuberRegressor
 from solvers.estimators.regression.nodewise import nodewise_residuals
@@ -88,3 +89,12 @@ def test_the_outlier_map_shows_studentised_residuals_against_hat_values():
     np.testing.assert_allclose(display.kept_.get_offsets(), expected, rtol=0.01)
     assert len(display.flagged_.get_offsets()) == 8
     assert [text.get_text() for text in ax.texts] == list(named.index[:8])
+
+
+def test_the_studies_methods_agree_with_least_squares_where_features_are_few():
+    features, labels = X.to_numpy()[8:], (Y - 4).to_numpy()[8:]
+    expected = sm.OLS(labels, features).fit()
+    for method in (inference.debiased, inference.debiased_lasso):
+        results = method(features, labels)
+        np.testing.assert_allclose(results["coef"], expected.params, rtol=1e-6)
+        np.testing.assert_allclose(results["se"], expected.bse, rtol=0.1)

@@ -18,6 +18,7 @@ from solvers.estimators import (
     SortedHuberRegressor,
     TraceRegressor,
 )
+from solvers.estimators.regression import control
 
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 6))
@@ -87,6 +88,13 @@ def test_an_uncertified_solve_warns(estimator, kind):
     with pytest.warns(kind) as caught:
         estimator.set_params(max_iter=1, tol=1e-14).fit(X, Y)
     assert all(issubclass(each.category, kind) for each in caught)
+
+
+def test_the_manual_gives_every_constant_of_the_regressor():
+    page = (Path(__file__).parents[2] / "docs" / "regressor.md").read_text(encoding="utf-8")
+    names = [name for name in vars(control) if name.isupper()]
+    assert names
+    assert [name for name in names if f"`{name}`" not in page] == []
 
 
 def test_the_manuals_examples_print_what_they_say(capsys):

@@ -1,0 +1,2 @@
+_target_: sim.methods.inference.debiased
+_label_: debiased, outliers set aside

@@ -1,0 +1,2 @@
+_target_: sim.methods.inference.debiased_lasso
+_label_: debiased lasso
