@@ -10,6 +10,7 @@ if TYPE_CHECKING:
 Better = Literal["lower", "higher"] | float | None
 Statistic = Literal["mean", "rate", "rms", "sd"]
 QUANTILES = {"median": 0.5, "q90": 0.9, "q95": 0.95, "q99": 0.99}
+RULE = "_formula"  # ends the name of the factor that says which formula gave another its value
 
 
 @dataclass(frozen=True)
@@ -27,6 +28,7 @@ class MethodInfo:
     options: dict[str, Any] = field(default_factory=dict)
     needs: list[str] = field(default_factory=list)  # sigma, a, rank, rng, oracle, intercept
     label: str | None = None
+    tuning: str = ""  # which options each fit chooses, and how
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class MetricInfo:
     statistic: Statistic = "mean"
     label: str | None = None
     caveat: str = ""  # stated wherever the metric is shown
+    setting: str = ""  # its options, in words
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,8 @@ class StudyInfo:
     config: dict[str, Any] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     formulas: dict[str, str] = field(default_factory=dict)  # factor: what computes it
+    # scenario: factor: its own formula, where the scenarios differ in that
+    scenario_formulas: dict[str, dict[str, str]] = field(default_factory=dict)
     labels: dict[str, dict[str, str]] = field(default_factory=dict)  # factor: level: its words
     tables: dict[str, "TableSpec"] = field(default_factory=dict)
 

@@ -75,7 +75,7 @@ def conclude(reports: Sequence["Report"], display: "Display", root: Path | None 
         display.say(f"Report: {report.folder / 'index.html'}\n")
         if report.n_failed:
             display.warn(
-                f"{report.study.name}: {report.n_failed:,} of {len(report.fits):,} fits failed. "
+                f"{one_line(report)}. "
                 f"`huberlab replay {shlex.quote(str(report.folder))}` redoes the first."
             )
     index = update_index([report.folder for report in reports])

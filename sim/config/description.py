@@ -1,18 +1,19 @@
 """Names a grid's factors, laws and methods as reports show them."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from sim.config.binding import Binding
-from sim.config.factors import as_written
+from sim.config.factors import Axes, as_written, needed
 from sim.config.grid import Point
 from sim.config.scenarios import Scenario
-from sim.config.schema import FACTORS, LAWS, TECHNICAL, Settings
+from sim.config.schema import DATA_FACTORS, FACTORS, LAWS, TECHNICAL, Settings
 from sim.config.targets import evaluate
 from sim.declare import declared
 from sim.formula import Formula
-from sim.info import LawInfo, MethodInfo, MetricInfo, StudyInfo
+from sim.info import RULE, LawInfo, MethodInfo, MetricInfo, StudyInfo
 
 NEEDS = {"a": "a", "rng": "rng", "y_clean": "oracle", "X_clean": "oracle"}
 TOLD = {"sigma": "sigma", "rank": "rank", "sparsity": "oracle", "epsilon": "oracle"}
@@ -26,6 +27,12 @@ CRITERIA: dict[str | None, str] = {
     "squared": " with squared residuals",
     "absolute": " with absolute residuals",
 }
+AMONG = {
+    "all": "over all coefficients",
+    "support": "over the truth's support",
+    "null": "over the truth's zeros",
+}
+REJECTIONS = {"support": "Power", "null": "Size"}
 
 
 class Columns:
@@ -40,14 +47,17 @@ class Columns:
         self.used |= {name for point in points for name in point.chosen}
         self._shown = {name: _shown(levels) for name, levels in seen.items() if levels}
         shown = {name: list(levels.values()) for name, levels in self._shown.items()}
-        self.swept = {name: levels for name, levels in shown.items() if len(levels) > 1}
+        # An option that only some of the laws have needs a column that says where it holds.
+        self.swept = {
+            name: levels
+            for name, levels in shown.items()
+            if len(levels) > 1
+            or (name.partition(".")[0] in LAWS and any(name not in p.factors for p in points))
+        }
         self.fixed = {
             name: levels[0]
             for name, levels in shown.items()
-            if len(levels) == 1
-            and name not in TECHNICAL
-            and not name.startswith("methods.")
-            and ("." not in name or all(name in point.factors for point in points))
+            if name not in (*self.swept, *TECHNICAL) and not name.startswith("methods.")
         }
 
     def of(self, point: Point) -> dict[str, Any]:
@@ -90,27 +100,51 @@ def describe_study(
         factor: {str(each.name): each.label for each in named if each.label}
         for factor, named in ({"scenario": scenarios} | laws).items()
     }
-    formulas = {
-        factor: texts
-        for factor in sorted(columns.used & scenarios[0].factors.keys())
-        for levels in [[level for each in scenarios for level in each.factors[factor]]]
-        if all(isinstance(level, Formula) for level in levels)
-        for texts in [" or ".join(dict.fromkeys(map(repr, levels)))]
-    }
+    bindings = [*(law for group in laws.values() for law in group), *methods, *metrics]
+    axes: dict[str, list[Any]] = defaultdict(list)  # with the levels of every scenario
+    for own in (*(each.factors for each in scenarios), *(each.axes for each in bindings)):
+        for factor, levels in own.items():
+            axes[factor] += levels
+    formulas = describe_formulas(axes, columns.used)
+    differing = [
+        factor
+        for factor in formulas
+        if len({repr(each.factors.get(factor)) for each in scenarios}) > 1
+    ]
     seeds = {point.cell.seed for point in points}
     return StudyInfo(
         name=name,
         swept=columns.swept,
         fixed=columns.fixed,
-        methods={each.name: describe_method(each, points) for each in methods},
+        methods={each.name: describe_method(each, points, axes) for each in methods},
         metrics={each.name: describe_metric(each) for each in metrics} | describe_choices(methods),
         title=settings.title,
         aim=settings.aim,
         laws={group: describe_law(choices) for group, choices in laws.items()},
         seed=seeds.pop() if len(seeds) == 1 else None,
         formulas=formulas,
+        scenario_formulas={
+            str(each.name): {factor: _either(each.factors[factor]) for factor in differing}
+            for each in scenarios
+            if differing
+        },
         labels={factor: words for factor, words in labels.items() if words},
     )
+
+
+def _either(levels: Iterable[Any]) -> str:
+    return " or ".join(dict.fromkeys(map(repr, levels)))
+
+
+def describe_formulas(axes: Axes, used: Collection[str]) -> dict[str, str]:
+    """What computes each factor or option. Its alternatives are joined by `or`."""
+    return {
+        factor: _either(levels)
+        for factor, levels in sorted(axes.items())
+        if factor in used or factor.startswith("metrics.")
+        if all(isinstance(level, Formula | int | float) for level in levels)
+        if factor + RULE in used or all(isinstance(level, Formula) for level in levels)
+    }
 
 
 def describe_law(choices: Sequence[Binding]) -> LawInfo:
@@ -129,39 +163,49 @@ def describe_law(choices: Sequence[Binding]) -> LawInfo:
     )
 
 
-def describe_method(binding: Binding, points: Iterable[Point]) -> MethodInfo:
+def describe_method(binding: Binding, points: Iterable[Point], axes: Axes) -> MethodInfo:
     choice = binding.choice
     needs = {"oracle"} if binding.oracle or (choice and choice.way == "oracle") else set()
+    # To be told σ is not to know the sparsity, even if the study computes σ from it.
+    read = needed({**axes, **{name: [] for name in DATA_FACTORS}}, binding.columns.values())
     for point in points:
         if point.binding is binding:
+            told = point.told.intersection(read, TOLD)
+            needs |= {TOLD[name] for name in told if point.factors[name] is not None}
             tried = point.tuning.candidates if point.tuning else [({}, point.method)]
             for _, call in tried:
                 arguments = binding.target.defaults | call.arguments
                 needs |= {need for name, need in NEEDS.items() if name in call.asks}
-                for name, value in arguments.items():
-                    if name in TOLD and binding.columns.get(name) == name and value is not None:
-                        needs.add(TOLD[name])
-                    if name.endswith("fit_intercept") and value is True:
-                        needs.add("intercept")
-    description = binding.target.description
+                if any(n.endswith("fit_intercept") and x is True for n, x in arguments.items()):
+                    needs.add("intercept")
+    tuning = ""
     if choice:
-        names = ", ".join(factor.removeprefix(f"{binding.key}.") for factor in binding.grid)
-        how = WAYS[choice.way].format(choice.folds) + CRITERIA.get(choice.criterion, "")
-        description = f"{description} Chosen {how}: {names}.".lstrip()
-    return MethodInfo(description, _options(binding), sorted(needs), binding.label)
+        names = " and ".join(factor.removeprefix(f"{binding.key}.") for factor in binding.grid)
+        tuning = f"{names} {WAYS[choice.way].format(choice.folds)}"
+        tuning += CRITERIA.get(choice.criterion, "")
+    description = binding.target.description
+    return MethodInfo(description, _options(binding), sorted(needs), binding.label, tuning)
 
 
 def describe_metric(binding: Binding) -> MetricInfo:
-    better, statistic = (declared(binding.target.function, "measure") or [(None, "mean")])[0]
-    options = _options(binding)
+    target, label, options = binding.target, binding.label, _options(binding)
+    better, statistic = (declared(target.function, "measure") or [(None, "mean")])[0]
     if callable(better):
-        better = evaluate(better, binding.target.defaults | options)
+        better = evaluate(better, target.defaults | options)
+        if isinstance(better, str) and better not in ("lower", "higher"):
+            better = None  # a formula: the ideal differs from cell to cell
     better = binding.better if binding.better is not None else better
-    among = binding.target.defaults.get("among") and binding.target.name.startswith("sim.")
-    options = {k: "null" if among and v is None else v for k, v in options.items()}
-    settings = ", ".join(f"{name} = {value}" for name, value in options.items())
-    description = binding.target.description + f" Here {settings}." * bool(settings)
-    return MetricInfo(description.lstrip(), better, statistic, binding.label)
+    words = []
+    if target.name.startswith("sim.") and "among" in target.defaults:
+        among = options.pop("among", target.defaults["among"])
+        among = "null" if among is None else among
+        words.append(AMONG.get(among, f"of coefficient {among}, counted from 0"))
+        if "alpha" in target.defaults:
+            words.append(f"at α = {options.pop('alpha', target.defaults['alpha'])}")
+        if binding.name == "rejection_rate":
+            label = label or REJECTIONS.get(among)
+    words += [f"{name} = {value}" for name, value in options.items()]
+    return MetricInfo(target.description, better, statistic, label, setting=", ".join(words))
 
 
 def describe_choices(methods: Iterable[Binding]) -> dict[str, MetricInfo]:

@@ -31,6 +31,7 @@ from sim.stats.cells import Cells
 __all__ = [
     "Report",
     "combine_reports",
+    "failures",
     "one_line",
     "redraw_report",
     "result_table",
@@ -107,9 +108,13 @@ def result_table(report: Report) -> RenderableType:
     return ShortTable(report.study.name, next(iter(report.tables.values())), unmet)
 
 
+def failures(report: Report) -> str:
+    """Such as `48 of 900 fits failed, and a metric failed on 336 more`."""
+    return pages.failed(report.results.manifest["fits"])
+
+
 def one_line(report: Report) -> str:
-    failed = f"{report.n_failed:,}" if report.n_failed else "none"
-    return f"{report.study.name}: {len(report.fits):,} fits, {failed} failed"
+    return f"{report.study.name}: {failures(report)}"
 
 
 def _with_a_figure(study: StudyInfo) -> StudyInfo:
@@ -150,13 +155,14 @@ def _write(
     summarised, differences = summary.summary(cells), summary.differences(cells, metrics)
     files = _Files(folder.foreign_files(out))
     described, n_failed = asdict(cells.study), int(cells.has_failure.sum())
-    digest = hashlib.sha256(parquet).hexdigest()
+    counts = {"count": len(cells.fits), "failed": n_failed}
+    counts["failed_in_metric"] = int((cells.has_failure & cells.succeeded).sum())
     figure_tables = {name: tables.of_figure(layout) for name, layout in layouts.items()}
     manifest = {
         "config": described.pop("config"),
         "study": described,
         "provenance": origin,
-        "fits": {"count": len(cells.fits), "failed": n_failed, "sha256": digest},
+        "fits": counts | {"sha256": hashlib.sha256(parquet).hexdigest()},
         "figure_overrides": list(words),
         "tables": {
             name: files.add_table("tables", name, table, found)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from sim.info import summary_metrics
+from sim.info import RULE, MethodInfo, summary_metrics
 from sim.report import factors
 from sim.report.curves import Overlay
 from sim.report.labels import Label, join, markup, number
@@ -15,8 +15,10 @@ from sim.report.names import NEEDS
 from sim.report.points import REPLICATES_IN_TAIL, Selection
 from sim.report.scales import choose_scales, count_off_scale
 from sim.stats import estimates
+from sim.stats.cells import Key
 
 DOMINATED = "† One replicate more than doubles the mean."
+_OF_OUTLIERS = ("contamination", "magnitude")
 
 
 def caption(layout: Layout) -> str:
@@ -37,10 +39,24 @@ def y_name(layout: Layout) -> Label:
 
 
 def setting(found: Selection[Any]) -> str:
-    study, keys = found.cells.study, found.keys
-    levels = {name: factors.levels_in(keys, name) for name in study.swept | study.fixed}
+    study = found.cells.study
+    words = _in_common(found, found.keys, study.swept | study.fixed)
+    return f"Setting: {words}." if words else ""
+
+
+def _in_common(found: Selection[Any], keys: list[Key], among: Iterable[str]) -> str:
+    """The factors that have one level in these cells, in words."""
+    levels = {name: factors.levels_in(keys, name) for name in among}
     same = {name: own.pop() for name, own in levels.items() if len(own) == 1}
-    return f"Setting: {found.names.setting(same, list(same), in_full=True).plain}." if same else ""
+    if same.get("epsilon") == 0:
+        same = {n: level for n, level in same.items() if n.partition(".")[0] not in _OF_OUTLIERS}
+    groups = [name.partition(".")[0] for name in same]  # a law's options follow the law
+    return ", ".join(
+        found.names.setting(same, [name], in_full=True).plain
+        + " where it applies" * factors.is_lacking(keys, name)
+        for name in sorted(same, key=lambda name: groups.index(name.partition(".")[0]))
+        if name + RULE not in same
+    )
 
 
 def _replicates(found: Selection[Any]) -> str:
@@ -51,40 +67,55 @@ def _replicates(found: Selection[Any]) -> str:
     return f"{count} {paired}replicate{'s' * (most != 1)}"
 
 
+def _methods(found: Selection[Any]) -> list[tuple[Label, MethodInfo]]:
+    """The methods shown, and any that is subtracted from them."""
+    cells = found.cells
+    shown = {cells.keys[i]["method"] for point in found.points for i in point.cells}
+    methods = cells.study.methods.items()
+    return [(found.names.level("method", name), own) for name, own in methods if name in shown]
+
+
 def _needs(found: Selection[Any], kinds: Iterable[str]) -> list[str]:
     """Which of the methods shown were given more than the data."""
-    cells, sentences = found.cells, []
-    shown = {cells.keys[i]["method"] for point in found.points for i in point.cells}
-    for kind in kinds:
-        methods = [
-            found.names.level("method", name)
-            for name, method in cells.study.methods.items()
-            if name in shown and kind in method.needs
-        ]
-        if methods:
-            sentences.append(f"{NEEDS[kind]}: {join(methods).plain}.")
-    return sentences
+    methods = _methods(found)
+    given = {kind: join(name for name, own in methods if kind in own.needs) for kind in kinds}
+    return [f"{NEEDS[kind]}: {names.plain}." for kind, names in given.items() if names.plain]
 
 
-def _unwritten(found: Selection[Any], placed: list[str]) -> list[str]:
-    """What no axis, legend or head says: a lone method, formulas, and what scenarios set."""
-    cells, names, keys, sentences = found.cells, found.names, found.keys, []
-    if "method" not in placed:
-        sentences.append(f"Method: {names.level('method', keys[0]['method']).plain}.")
-    computed = [name for name in cells.study.formulas if len(factors.levels_in(keys, name)) > 1]
-    if computed:
-        sentences.append(f"Computed: {join(map(names.definition, computed), '; ').plain}.")
-    for naming in placed:
-        own = [name for name in factors.set_by(keys, naming, cells.levels) if name not in placed]
-        if not own:
-            continue
-        meanings = []
+def _unwritten(found: Selection[Any], placed: list[str], defined: Iterable[str] = ()) -> list[str]:
+    """What no axis, legend or head says about the setting, the methods and the metrics."""
+    cells, names, keys, study = found.cells, found.names, found.keys, found.cells.study
+    hidden = [name for name in cells.levels if name not in (*placed, "method", "metric")]
+    single = [name for name in hidden if len(factors.levels_in(keys, name)) == 1]
+    explained, said = [], {*defined}
+    for naming in filter(placed.count, factors.NAMING):
+        own = factors.set_by(keys, naming, hidden)
+        own += [name for name in single if factors.is_lacking(keys, name)]
+        single, meanings = [name for name in single if name not in own], []
         for (level,), members in factors.homes(cells, keys, [naming]).items():
-            given = {n: keys[i][n] for i in members for n in own if keys[i][n] is not None}
-            if words := names.setting(given, own, in_full=True).plain:
+            sources = study.scenario_formulas.get(level, {}) if naming == "scenario" else {}
+            said.update(sources)
+            among = [name for name in hidden if name in own and name not in sources]
+            parts = [_in_common(found, [keys[i] for i in members], among)]
+            parts += [names.definition(*pair).plain for pair in sources.items()]
+            if any(parts):
+                words = ", ".join(filter(None, parts))
                 meanings.append(f"{names.level(naming, level).plain} ({words})")
-        sentences.append(f"{names.axis(naming).plain}: {'; '.join(meanings)}.")
-    return sentences
+        explained.append((f"{names.axis(naming).plain}:", meanings))
+    said.update(name.removesuffix(RULE) for name in (*placed, *single) if name.endswith(RULE))
+    computed = [n for n in study.formulas if n not in said and len(factors.levels_in(keys, n)) > 1]
+    listings = [
+        ("Method:", [names.level("method", keys[0]["method"]).plain] * ("method" not in placed)),
+        ("Shown for", [_in_common(found, keys, single)]),
+        ("Computed:", [names.definition(name).plain for name in computed]),
+        *explained,
+        ("Tuned:", [f"{name.plain} ({own.tuning})" for name, own in _methods(found) if own.tuning]),
+    ]
+    known = summary_metrics(study.metrics)
+    for metric in found.spec.shown_metrics():
+        words = study.metrics[known[metric][0]].setting
+        listings.append((f"{names.metric(metric, capital=True).plain}:", [words]))
+    return [f"{head} {'; '.join(items)}." for head, items in listings if any(items)]
 
 
 def _caveats(found: Selection[Any], failures_are: str) -> list[str]:
@@ -139,7 +170,10 @@ def figure_notes(layout: Layout, overlay: Overlay) -> tuple[list[str], list[str]
         is_band = spec.errors == "band" and layout.is_numeric and not spec.x_metric
         marks = "Bands" if is_band else "Bars, where visible"
         errors = f"{marks}: 95% Monte-Carlo intervals from {count}."
-    explanations = [*_unwritten(layout, layout.placed), errors, *overlay.notes]
+    explanations = [*_unwritten(layout, layout.placed, layout.on_axis), errors, *overlay.notes]
+    if layout.is_numeric and not spec.x_metric and any(k[layout.x] is None for k in layout.keys):
+        x = layout.names.factor(layout.x).plain
+        explanations.append(f"A level line is one value, to which {x} does not apply.")
     if spec.x_metric and layout.is_numeric:
         explanations.append(f"Lines join the levels of {layout.names.factor(layout.x).plain}.")
     if layout.nominal is not None:

@@ -63,6 +63,11 @@ def merge(runs: Sequence[Run], command: str) -> tuple[pd.DataFrame, StudyInfo]:
             for name, source in first.formulas.items()
             if all(study.formulas.get(name) == source for study in studies)
         },
+        scenario_formulas={
+            name: sources
+            for name, sources in first.scenario_formulas.items()
+            if all(study.scenario_formulas.get(name) == sources for study in studies)
+        },
         labels={
             name: {k: words for s in studies for k, words in s.labels.get(name, {}).items()}
             for name in dict.fromkeys(name for study in studies for name in study.labels)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
+from statistics import median_high
 
 from sim.report.labels import Label, maths, text
 
@@ -39,30 +40,43 @@ def _size(value: float, mcse: float) -> float:
     return max(abs(value), mcse if math.isfinite(mcse) else 0) if math.isfinite(value) else 0
 
 
+def _magnitude(size: float) -> int:
+    return int(f"{size:.5e}".split("e")[1])
+
+
+def common_digits(values: Sequence[tuple[float, float]], with_power: bool) -> int:
+    """A column's digits after the point: two of the median standard error, and one of each."""
+    wanted, needed, exact = [], [], []
+    for value, mcse in values:
+        if not (size := _size(value, mcse)):
+            continue
+        magnitude = _magnitude(size)
+        power = magnitude if with_power else 0
+        if 0 < mcse < math.inf:
+            # A standard error at rounding level would otherwise ask for sixteen digits.
+            wanted.append(power - max(int(f"{mcse:.1e}".split("e")[1]) - 1, magnitude - 5))
+            needed.append(wanted[-1] - 1)
+        else:  # six digits of an exact value and three of any other, without trailing zeros
+            mantissa = f"{size:.{5 if mcse == 0 else 2}e}".split("e")[0].rstrip("0")
+            exact.append(max(power - magnitude + len(mantissa) - 2, 0))
+            needed.append(min(exact[-1], max(power - magnitude + 2, 0)))
+    return max(median_high(wanted), *needed) if wanted else max(exact, default=0)
+
+
 def rounded(
-    value: float, mcse: float, spread: float | None, digits: int | None, with_power: bool
+    value: float, mcse: float, spread: float | None, digits: int, with_power: bool
 ) -> Label:
-    """`value (spread)`. Without `digits`, both end at the standard error's second digit."""
+    """`value (spread)`, with these digits after the point."""
     if not math.isfinite(value):
         return text("–" if math.isnan(value) else "∞" if value > 0 else "−∞")
     size = _size(value, mcse)
-    magnitude = int(f"{size:.5e}".split("e")[1])
-    power = magnitude if with_power else 0
-    if digits is not None:
-        place = -digits
-    elif 0 < mcse < math.inf:
-        # A standard error at rounding level would otherwise ask for sixteen digits.
-        place = max(int(f"{mcse:.1e}".split("e")[1]) - 1, magnitude - 5) - power
-    else:  # six digits of an exact value and three of any other, without trailing zeros
-        mantissa = f"{size:.{5 if mcse == 0 else 2}e}".split("e")[0].rstrip("0")
-        place = min(magnitude - power - len(mantissa) + 2, 0)
+    power = _magnitude(size) if with_power else 0
 
     def written(number: float) -> str:
         if not math.isfinite(number):
             return "–"
-        return f"{round(number / float(f'1e{power}'), -place):z.{max(-place, 0)}f}".replace(
-            "-", "−"
-        )
+        mantissa = round(number / float(f"1e{power}"), digits)
+        return f"{mantissa:z.{max(digits, 0)}f}".replace("-", "−")
 
     label = text(written(value) + ("" if spread is None else f" ({written(spread)})"))
     if with_power and size:

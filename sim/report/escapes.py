@@ -60,6 +60,16 @@ def _letter(letter: str) -> str:
     return rf"{{\ifdefined\Umathcode {letter}\else[{codes}]\fi}}"
 
 
+def plot(words: str) -> str:
+    """Text for Matplotlib, which sets an accent well only if it is in maths or in the letter."""
+
+    def accented(found: re.Match[str]) -> str:
+        return rf"$\{_ACCENTS[found[2]][1]}{{{_MATHS.get(found[1], found[1])}}}$"
+
+    words = unicodedata.normalize("NFC", words).replace("$", r"\$")
+    return re.sub(f"([A-Za-zℓ{''.join(GREEK)}])([\u0300-\u0308])", accented, words)
+
+
 def plain(tex: str) -> str:
     """TeX maths as well as bare text can show it."""
     signs = {name: char for char, name in _SYMBOLS.items()}

@@ -4,6 +4,7 @@ import copy
 import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Sequence
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,12 @@ import numpy as np
 from sim.config.displays import DisplaySpec, FigureSpec, listed
 from sim.config.figures import is_formula
 from sim.formula import Formula
-from sim.info import StudyInfo
+from sim.info import RULE, StudyInfo
 from sim.stats.cells import Cells, Key, is_number, levels_of
 
 Levels = tuple[Any, ...]
 # A level of these is a name for levels of other factors.
-_NAMING = ("scenario", "study")
+NAMING = ("scenario", "study")
 
 
 def as_seen_by(spec: DisplaySpec, cells: Cells) -> Cells:
@@ -29,7 +30,8 @@ def as_seen_by(spec: DisplaySpec, cells: Cells) -> Cells:
     named += rescaling.variables if rescaling else []
     for rate in spec.rates if isinstance(spec, FigureSpec) else []:
         named += [*Formula(rate.formula).variables, *rate.where, *listed(rate.per)]
-    swept = Counter(name.rpartition(".")[2] for name in study.swept if name.startswith("methods."))
+    given = [name for name in study.swept if name not in study.formulas]
+    swept = Counter(name.rpartition(".")[2] for name in given if name.startswith("methods."))
     # A difference pairs all levels with all, unless it is asked to match them.
     shared = [option for option, count in swept.items() if count > 1 and spec.baseline is None]
     shared = [o for o in shared if not any(name.endswith(f".{o}") for name in named)]
@@ -74,6 +76,17 @@ def levels_in(keys: Sequence[Key], factor: str) -> set[Any]:
     return {key.get(factor) for key in keys} - {None}
 
 
+def owners(keys: Sequence[Key], factor: str) -> set[str]:
+    """The methods that have a level of this factor in some setting."""
+    return {key["method"] for key in keys if key.get(factor) is not None}
+
+
+def is_lacking(keys: Sequence[Key], factor: str) -> bool:
+    """Whether some settings lack the factor, as normal noise lacks degrees of freedom."""
+    methods = owners(keys, factor)
+    return any(key.get(factor) is None and key["method"] in methods for key in keys)
+
+
 def determines(keys: Sequence[Key], factors: Sequence[str], other: str) -> bool:
     count = len({levels_of(key, factors) for key in keys})
     return len({levels_of(key, [*factors, other]) for key in keys}) == count
@@ -81,7 +94,7 @@ def determines(keys: Sequence[Key], factors: Sequence[str], other: str) -> bool:
 
 def set_by(keys: Sequence[Key], naming: str, factors: Collection[str]) -> list[str]:
     """The factors whose levels follow from the scenario, if that is what `naming` is."""
-    if naming not in _NAMING:
+    if naming not in NAMING:
         return []
     return [
         name
@@ -92,10 +105,23 @@ def set_by(keys: Sequence[Key], naming: str, factors: Collection[str]) -> list[s
     ]
 
 
+def computed(study: StudyInfo, keys: Sequence[Key]) -> list[str]:
+    """The factors that formulas compute.
+
+    If each of a factor's formulas gives one value, the values are what is swept, and it is the
+    formula that follows from them.
+    """
+    return [
+        rule if rule in study.swept and determines(keys, [rule], name) else name
+        for name in study.formulas
+        for rule in [name + RULE]
+    ]
+
+
 def dependent(cells: Cells, keys: Sequence[Key]) -> list[str]:
     """The factors that a formula computes or a scenario sets."""
-    followers = [name for naming in _NAMING for name in set_by(keys, naming, cells.levels)]
-    return [*cells.study.formulas, *followers]
+    followers = [name for naming in NAMING for name in set_by(keys, naming, cells.levels)]
+    return [*computed(cells.study, keys), *followers]
 
 
 def inputs(factor: str, study: StudyInfo) -> list[str]:
@@ -123,7 +149,7 @@ def place_factors(
     """
     varying = [name for name in cells.levels if len({key[name] for key in keys}) > 1]
     partial = {name for name in varying if any(key[name] is None for key in keys)}
-    later = dependent(cells, keys)
+    later, explained = dependent(cells, keys), (*computed(cells.study, keys), *NAMING, runner)
 
     def turn(name: str) -> tuple[bool, ...]:
         """Methods have the first claim to a role, and solvers a late one."""
@@ -142,31 +168,39 @@ def place_factors(
             if role != "along" and determines(keys, [n for n in own if n not in partial], name)
         ]
         if hosts:
-            roles[hosts[0]].append(name)
-        elif not (is_tied and name in (*cells.study.formulas, *_NAMING, runner)):
+            _insert(keys, roles[hosts[0]], name)
+        elif not (is_tied and name in explained):
             roles[choose(name, is_tied)].append(name)
+
+
+def _insert(keys: Sequence[Key], role: list[str], name: str) -> None:
+    """Put a factor after those that it moves with, and before any that divide them further."""
+    outer = next(role[:i] for i in range(1, len(role) + 1) if determines(keys, role[:i], name))
+    alike = takewhile(lambda other: determines(keys, outer, other), role)
+    role.insert(len(list(alike)), name)
 
 
 def homes(cells: Cells, keys: Sequence[Key], factors: Sequence[str]) -> dict[Levels, list[int]]:
     """The combinations of the factors' levels, in order, each with the keys that belong there.
 
-    A key to which a factor does not apply belongs at each of that factor's levels.
+    A method that a factor does not apply to belongs at each of that factor's levels. A setting that
+    lacks the factor has a level of its own, None.
     """
-    own = defaultdict(list)
+    methods, own = {name: owners(keys, name) for name in factors}, defaultdict(list)
     for i, key in enumerate(keys):
-        own[levels_of(key, factors)].append(i)
+        own[tuple(key[n] if key["method"] in methods[n] else ... for n in factors)].append(i)
 
     def covered(general: Levels) -> list[Levels]:
-        if None not in general:
+        if ... not in general:
             return [general]
-        given = [i for i, level in enumerate(general) if level is not None]
+        given = [i for i, level in enumerate(general) if level is not ...]
         return [special for special in own if all(special[i] == general[i] for i in given)]
 
     places = {levels: covered(levels) for levels in own}
-    ordered = sorted(own, key=lambda levels: cells.rank(keys[own[levels][0]], factors))
-    found: dict[Levels, list[int]] = {levels: [] for levels in ordered if len(places[levels]) == 1}
+    first = {levels: keys[own[levels][0]] for levels in own if len(places[levels]) == 1}
+    ordered = sorted(first.values(), key=lambda key: cells.rank(key, factors))
+    found: dict[Levels, list[int]] = {levels_of(key, factors): [] for key in ordered}
     for levels, members in own.items():
-        for home in places[levels]:
-            if home in found:
-                found[home] += members
+        for home in {levels_of(first[home], factors) for home in places[levels] if home in first}:
+            found[home] += members
     return found

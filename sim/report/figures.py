@@ -4,6 +4,7 @@ import io
 import re
 import textwrap
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import matplotlib as mpl
@@ -13,7 +14,7 @@ from matplotlib.figure import Figure
 from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.lines import Line2D
 
-from sim.report import captions, factors, panels, style
+from sim.report import captions, escapes, panels, style
 from sim.report.curves import Overlay
 from sim.report.labels import Label, join, markup, maths
 from sim.report.layout import Layout
@@ -66,7 +67,9 @@ def compose(
     slots = figure.add_gridspec(n_rows, n_columns)
     grid: list[Axes] = []
     looks = style.series_looks(layout, methods, nested=scales.coincide)
-    norm = colour_scale(layout, scales)
+    norm, x_label = colour_scale(layout, scales), _x_label(layout)
+    # A label that is wider than a panel is written once, under them all.
+    is_wide = _length(x_label.plot) > _characters((width - 0.9) / n_columns, spec.font_size)
     for i, index in enumerate(indices):
         shared = grid[0] if grid and (scales.share_y or is_map) else None
         grid.append(axes := figure.add_subplot(slots[i], sharey=shared))
@@ -77,11 +80,12 @@ def compose(
         else:
             panels.draw_series(axes, layout, index, looks, methods, curves)
             set_axes(axes, layout, scales)
-        setting = layout.names.setting(key, layout.facets)
-        title = _wrapped(setting, width / n_columns - 0.4, spec.font_size)
+        title = _wrapped(
+            layout.names.title(key, layout.facets), width / n_columns - 0.4, spec.font_size
+        )
         axes.set_title(title, pad=3.2 * spec.font_size if layout.spec.kind == "quantiles" else 4)
-        if i + n_columns >= len(indices):
-            axes.set_xlabel(_x_label(layout).plot)
+        if i + n_columns >= len(indices) and not is_wide:
+            axes.set_xlabel(x_label.plot)
         if i % n_columns == 0:
             axes.set_ylabel(_y_label(layout).plot)
         elif shared:
@@ -95,7 +99,10 @@ def compose(
 
     body = n_rows * min(0.68 * width / n_columns + 0.15, 2.3 if n_rows == 1 else 1.9) + 0.15
     body += n_rows * max(axes.get_title().count("\n") for axes in grid) * spec.font_size / 60
-    _frame(figure, layout, _legend_entries(layout, looks, methods, overlay), notes, body)
+    entries = _legend_entries(layout, looks, methods, overlay)
+    _frame(figure, layout, entries, notes, body, x_label if is_wide else None)
+    for axes in grid:
+        panels.spread_labels(axes)
     return figure
 
 
@@ -114,16 +121,8 @@ def _x_label(layout: Layout) -> Label:
         return maths(r"\sqrt{\log(1/\delta)}", "√log(1/δ)")
     if layout.spec.x_metric:
         return layout.names.quantity(layout.spec.x_metric)
-    label, keys, formulas = layout.names.axis(layout.x), layout.keys, layout.cells.study.formulas
-    if layout.names.is_formula(layout.x):
-        return label
-    others = [*layout.spec.series, *layout.facets]
-    moving = [
-        layout.names.definition(name)
-        for name in formulas
-        if name not in layout.placed and not factors.determines(keys, others, name)
-    ]
-    return label + " (" + join(moving) + ")" if moving else label
+    label, moving = layout.names.axis(layout.x), join(map(layout.names.definition, layout.on_axis))
+    return label + " (" + moving + ")" if moving.plain else label
 
 
 def _y_label(layout: Layout) -> Label:
@@ -137,19 +136,23 @@ def _characters(inches: float, font_size: float) -> int:
     return max(int(inches * 72 / (0.43 * font_size)), 10)
 
 
+def _length(plot: str) -> int:
+    """About how many characters a text takes once its maths is set."""
+    return len(re.sub(r"\\(log|exp)|\\mathrm|[$_^{}]|\\,|\\([a-z])[a-z]*", r"\1\2", plot))
+
+
 def _wrapped(label: Label, inches: float, font_size: float) -> str:
-    """Break a long label at its commas, never inside maths."""
-    room = _characters(inches, font_size)
-    lines, used = [""], 0
-    for part in label.plot.split(", "):
-        length = len(re.sub(r"\\(log|exp)|\\[a-z]+|[$_^{}]|\\,", lambda m: m[1] or "", part)) + 2
-        is_in_maths = len(re.findall(r"(?<!\\)\$", lines[-1])) % 2
-        if used and used + length > room and not is_in_maths:
-            lines, used = [*lines, part], length
-        else:
-            lines[-1] += ", " * bool(used) + part
-            used += length
-    return ",\n".join(lines)
+    """Break a long label at its commas, or else between words, but never inside maths."""
+    room, lines = _characters(inches, font_size), [""]
+    words = re.findall(r"(?:\\.|\$[^$]*\$| [<>=] |\S)+", label.plot)
+    ends = [i + 1 for i, word in enumerate(words[:-1]) if word.endswith(",")]
+    for start, end in pairwise([0, *ends, len(words)]):
+        clause = " ".join(words[start:end])
+        for part in [clause] if _length(clause) <= room else words[start:end]:
+            if lines[-1] and _length(f"{lines[-1]} {part}") > room:
+                lines.append("")
+            lines[-1] += " " * bool(lines[-1]) + part
+    return "\n".join(lines)
 
 
 def _legend_entries(
@@ -161,9 +164,9 @@ def _legend_entries(
     entries = []
     if layout.spec.series and layout.spec.kind != "heatmap":
         for levels in layout.series_levels:
-            label = layout.names.setting(layout.series_key(levels), layout.spec.series)
+            label = layout.names.title(layout.series_key(levels), layout.spec.series)
             handle = Line2D([], [], **panels.line_style(layout, looks[levels]))
-            entries.append((handle, label if label.plain else Label() + "others"))
+            entries.append((handle, label))
     if layout.spec.x_metric:
         for level, look in style.level_looks(layout, methods).items():
             handle = Line2D([], [], **panels.line_style(layout, look))
@@ -182,6 +185,7 @@ def _frame(
     entries: list[tuple[Line2D, Label]],
     notes: list[str],
     body: float,
+    x_label: Label | None,
 ) -> None:
     """Put the title above the panels and the legends and notes below, and fix the layout."""
     spec, width = layout.spec, figure.get_figwidth()
@@ -191,13 +195,17 @@ def _frame(
         size = spec.font_size * 0.85
         unbroken = re.sub(r" ([<>=]) ", "\N{NO-BREAK SPACE}\\1\N{NO-BREAK SPACE}", " ".join(notes))
         words = textwrap.fill(unbroken, _characters(width - 2 * _MARGIN, size))
-        note = figure.text(_MARGIN, bottom, words, size=size, color="0.25", va="bottom")
-        note.set(transform=inches, parse_math=False)
+        note = figure.text(_MARGIN, bottom, escapes.plot(words), size=size, color="0.25")
+        note.set(transform=inches, va="bottom")
         bottom += note.get_window_extent().height / figure.dpi + _MARGIN
     rates = [entry for entry in entries if entry[0].get_marker() == "None"]
     for group in (rates, [entry for entry in entries if entry not in rates]):
         if group:
             bottom += _add_legend(figure, group, bottom, spec.font_size)
+    if x_label:
+        words = _wrapped(x_label, width - 0.4, spec.font_size)
+        shared = figure.text(width / 2, bottom, words, transform=inches, ha="center", va="bottom")
+        bottom += shared.get_window_extent().height / figure.dpi
     if spec.title:
         figure.suptitle(markup(spec.title).plot, wrap=True)
         body += 0.25

@@ -23,7 +23,7 @@ class Label:
 def text(words: str) -> Label:
     """Words that stay words, whatever characters they hold."""
     words = re.sub(r"[\s\x00-\x1f\x7f]+", " ", words)
-    return Label(words, words.replace("$", r"\$"), escapes.latex(words))
+    return Label(words, escapes.plot(words), escapes.latex(words))
 
 
 def maths(tex: str, plain: str) -> Label:

@@ -8,9 +8,10 @@ from functools import cached_property
 from typing import Any
 
 from sim.config.displays import ROLES, TIED_TO_X, FigureSpec, listed
+from sim.info import RULE
 from sim.report import factors
 from sim.report.factors import Levels, levels_in
-from sim.report.labels import Label, join, number
+from sim.report.labels import Label, number
 from sim.report.points import Point, Selection, select
 from sim.stats.cells import Cells, Key, is_number, levels_of
 
@@ -73,19 +74,32 @@ class Layout(Selection[FigureSpec]):
     def tick(self, level: Any, factor: str, others: Sequence[str]) -> Label:
         """A level's name, with the levels of the factors that go with it."""
         key = next(key for key in self.keys if key[factor] == level)
-        return join([self.names.level(factor, level), self.names.setting(key, others)])
+        label, beside = self.names.level(factor, level), self.names.setting(key, others)
+        return label + " (" + beside + ")" if beside.plain else label
+
+    @cached_property
+    def on_axis(self) -> list[str]:
+        """The computed factors that move along x, whose formulas its label gives."""
+        spec, others = self.spec, [*self.spec.series, *self.facets]
+        is_plain = spec.x_label is None and spec.kind not in ("quantiles", "tradeoff")
+        if not is_plain or self.names.is_formula(self.x):
+            return []
+        return [
+            name
+            for name in self.cells.study.formulas
+            if not (name.startswith("methods.") or {name, name + RULE} & set(self.placed))
+            and " or " not in self.cells.study.formulas[name]
+            and not factors.determines(self.keys, others, name)
+        ]
 
 
 def lay_out(cells: Cells, spec: FigureSpec) -> Layout:
     found = select(cells, replace(spec, statistic="median") if spec.kind == "box" else spec)
     cells, spec, unmet = found.cells, found.spec, found.unmet
-    points = [point for point in found.points if point.key["metric"] == spec.metric]
-    names = found.names
-    scored = {point.key["method"] for point in points if point.used or point.failed}
-    if scored and (others := levels_in(found.keys, "method") - scored):
-        points = [point for point in points if point.key["method"] in scored]
-        listing = join(names.level("method", m) for m in cells.study.methods if m in others)
-        found.notes.append(f"Without a value, and not shown: {listing.plain}.")
+    points, names = found.scored(), found.names
+    if not any(point.key["metric"] == spec.metric for point in points):
+        points = found.points
+    points = [point for point in points if point.key["metric"] == spec.metric]
     spec, x = _choose_axes(cells, spec, [point.key for point in points], unmet)
     name = names.factor(x).plain
 
@@ -110,6 +124,8 @@ def lay_out(cells: Cells, spec: FigureSpec) -> Layout:
                 found.ignored[role] = f"{factor} does not vary"
     spec, with_x = _place_factors(cells, spec, x, keys)
     x_levels = [level for (level,) in factors.homes(cells, keys, [x])]
+    if not _has_ticks(spec, keys, x):  # an axis of numbers has no place for a dash
+        x_levels = [level for level in x_levels if level is not None]
     panels = _panels(cells, points, x, x_levels, spec.series, [*spec.rows, *spec.columns])
     if len(panels) > MAX_PANELS:
         found.notes.append(f"Only {MAX_PANELS} of {len(panels)} panels are shown; set where.")
@@ -136,6 +152,11 @@ def within(level: Any, low: float | None, high: float | None) -> bool:
 
 def _is_axis(levels: Any) -> bool:
     return all(is_number(level) and math.isfinite(level) for level in levels)
+
+
+def _has_ticks(spec: FigureSpec, keys: list[Key], x: str) -> bool:
+    """Whether each level of x has a place and a name of its own."""
+    return spec.kind in ("box", "heatmap") or not _is_axis(levels_in(keys, x))
 
 
 def _choose_axes(
@@ -177,7 +198,7 @@ def _choose_axes(
 def _place_factors(
     cells: Cells, spec: FigureSpec, x: str, keys: list[Key]
 ) -> tuple[FigureSpec, list[str]]:
-    has_ticks = spec.kind in ("box", "heatmap") or not _is_axis(levels_in(keys, x))
+    has_ticks = _has_ticks(spec, keys, x)
     roles: dict[str, list[str]] = {"ticks" if has_ticks else "along": [x]}
     roles |= {"series": listed(spec.y), "columns": [], "rows": []}
     # A heat map's series are its rows, and a trade-off's marks show only the levels of x.
@@ -200,6 +221,8 @@ def _place_factors(
 
     runner = max(inputs, key=lambda name: len(levels_in(keys, name)), default=None)
     factors.place_factors(cells, keys, roles, choose, runner)
+    for role in ["ticks"] * has_ticks + ["series"] * bool(spec.y):  # a formula is said once
+        roles[role][1:] = [name for name in roles[role][1:] if name not in cells.study.formulas]
     spec = replace(spec, series=roles["series"], columns=roles["columns"], rows=roles["rows"])
     return spec, roles.get("ticks", [])[1:]
 
@@ -212,13 +235,15 @@ def _panels(
     series: list[str],
     facets: list[str],
 ) -> list[Panel]:
-    """A point to which a facet or x does not apply is repeated at each of that factor's levels."""
-    panels = []
-    for home, members in factors.homes(cells, [point.key for point in points], facets).items():
+    """A point without a place on x is repeated at each of its levels."""
+    panels, keys = [], [point.key for point in points]
+    dashed = factors.owners(keys, x) if None in x_levels else set()
+    for home, members in factors.homes(cells, keys, facets).items():
         lines: dict[Levels, dict[Any, Point]] = defaultdict(dict)
         for point in (points[i] for i in members):
             line = lines[levels_of(point.key, series)]
-            for level in x_levels if point.key[x] is None else [point.key[x]]:
+            has_place = point.key[x] is not None or point.key["method"] in dashed
+            for level in [point.key[x]] if has_place else x_levels:
                 assert level not in line, "two cells in one place"
                 line[level] = point
         panels.append(Panel(dict(zip(facets, home, strict=True)), dict(lines)))

@@ -1,13 +1,14 @@
 """What a figure or table calls its methods, factors, levels and metrics."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
 from sim.config.displays import DisplaySpec, FigureSpec
 from sim.config.figures import is_formula
 from sim.formula import Formula
-from sim.info import summary_metrics
-from sim.report.escapes import GREEK
+from sim.info import RULE, summary_metrics
+from sim.report import escapes
 from sim.report.labels import Label, join, markup, maths, number, text
 from sim.stats.cells import Cells, Key, is_number
 
@@ -20,7 +21,7 @@ NEEDS = {
     "intercept": "Fits an intercept",
 }
 # factor: (what it is, TeX symbol, plain symbol)
-_FACTORS = {name: ("", f"\\{name}", char) for char, name in GREEK.items()} | {
+_FACTORS = {name: ("", f"\\{name}", char) for char, name in escapes.GREEK.items()} | {
     "n": ("Sample size ", "n", "n"),
     "p": ("Dimension ", "p", "p"),
     "d1": ("Rows ", "d_1", "d1"),
@@ -59,6 +60,7 @@ _METRICS = {
         *("model_error", "root_test_error"),
     )
 }
+_RAISED = str.maketrans("0123456789-", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻")
 
 
 def symbol(factor: str) -> str:
@@ -73,7 +75,26 @@ def formula(source: str) -> Label:
     parsed = Formula(source, fitted=False)
     tex = parsed.tex(symbol)
     has_words = any("mathrm" in symbol(name) for name in parsed.variables)
-    return maths(tex.replace(r"\,", r"\cdot ") if has_words else tex, source)
+    tex = tex.replace(r"\,", r"\cdot ") if has_words else tex
+    return maths(tex, _in_one_line(tex))
+
+
+def _in_one_line(tex: str) -> str:
+    """A formula's TeX as bare text, such as `2√(s/n)`."""
+
+    def unbraced(found: re.Match[str]) -> str:
+        command, inner = found[1], found[2]
+        if command == "^" and re.fullmatch(r"-?\d+", inner):
+            return inner.translate(_RAISED)
+        operand = inner if len(inner) == 1 else f"({inner})"
+        return {r"\sqrt": f"√{operand}", "^": f"^{operand}"}.get(command, inner)
+
+    tex = re.sub(r"\\,(?=\\(log|exp|min|max|mathrm))", " ", re.sub(r" ?\\cdot ", "·", tex))
+    tex = re.sub(r"\\(?!sqrt|mathrm)[A-Za-z]+", lambda found: escapes.plain(found[0]), tex)
+    tex = re.sub(r"d_([12])", r"d\1", tex.replace(r"\,", ""))
+    while "{" in tex:
+        tex = re.sub(r"(\\sqrt|\\mathrm|\^)?\{([^{}]*)\}", unbraced, tex)
+    return tex.replace("\\", "").replace("-", "−")
 
 
 class Names:
@@ -104,10 +125,19 @@ class Names:
             return self._study.methods[level].label or _METHODS.get(level)
         return self._study.labels.get(factor, {}).get(str(level))
 
+    def _ruled(self, factor: str) -> str | None:
+        """The computed factor whose formulas are this one's levels."""
+        name = factor.removesuffix(RULE)
+        return name if name != factor and name in self._study.formulas else None
+
     def level(self, factor: str, level: Any) -> Label:
         if factor == "metric":
             return self.quantity(level)
+        if level is None:
+            return text("–")
         plain = text(number(level) if is_number(level) else str(level))
+        if self._ruled(factor):
+            plain = formula(str(level))
         if is_number(level) and (factor in self._study.formulas or self.is_formula(factor)):
             plain = text(number(level, 10 if abs(level) >= 1000 and level % 1 == 0 else 4))
         words = self._words(factor, level)
@@ -121,22 +151,28 @@ class Names:
             return maths(*_FACTORS[factor][1:])
         if self.is_formula(factor):
             return formula(factor)
+        if ruled := self._ruled(factor):
+            return text("Formula of ") + self.factor(ruled)
         owner, _, option = factor.rpartition(".")
         if (method := owner.removeprefix("methods.")) != owner and method in self._study.methods:
             return text(f"{option} of ") + self.level("method", method)
         return text(f"{owner} {option}" if owner in self._study.laws else factor)
 
-    def axis(self, factor: str) -> Label:
-        if factor in self._spec.labels:
-            return self.factor(factor)
-        if factor in _FACTORS:
-            return text(_FACTORS[factor][0]) + self.factor(factor)
-        is_word = factor.isascii() and factor.isalpha() and len(factor) > 3
-        return text(factor.capitalize()) if is_word else self.factor(factor)
+    def heading(self, factor: str) -> Label:
+        """The short name, with a capital if it is a word."""
+        name, first = self.factor(factor), factor.partition(".")[0]
+        is_word = first.isascii() and first.isalpha() and len(first) > 3 and first != "methods"
+        if not is_word or factor in self._spec.labels or factor in _FACTORS or self._ruled(factor):
+            return name
+        return text(name.plain[0].upper() + name.plain[1:])
 
-    def definition(self, factor: str) -> Label:
+    def axis(self, factor: str) -> Label:
+        is_symbol = factor in _FACTORS and factor not in self._spec.labels
+        return text(_FACTORS[factor][0] if is_symbol else "") + self.heading(factor)
+
+    def definition(self, factor: str, source: str | None = None) -> Label:
         """A computed factor with its formula, such as `p = 2n`."""
-        sources = self._study.formulas[factor].split(" or ")  # scenarios may differ in it
+        sources = (source or self._study.formulas[factor]).split(" or ")
         return self.factor(factor) + " = " + join(map(formula, sources), " or ")
 
     def setting(self, key: Key, factors: Sequence[str], *, in_full: bool = False) -> Label:
@@ -145,19 +181,26 @@ class Names:
         for factor in factors:
             if (level := key.get(factor)) is None:
                 continue
-            label, name = self.level(factor, level), self.factor(factor)
-            owner = f"methods.{key.get('method')}."
-            if factor.startswith(owner) and factor not in self._spec.labels:
-                name = text(factor.removeprefix(owner))
+            ruled = self._ruled(factor)
+            label, name = self.level(factor, level), self.factor(ruled or factor)
+            owner, _, option = (ruled or factor).rpartition(".")
+            is_clear = owner == f"methods.{key.get('method')}" or (in_full and owner in key)
+            if is_clear and factor not in self._spec.labels:
+                name = text(option)
             words, is_renamed = self._words(factor, level), self.renamed(factor, level)
             # Both may be normal or Student t, so such an adjective needs its noun.
             is_adjective = label.plain[:1].isupper() or label.plain.isalpha()
             if factor in ("noise", "design") and is_adjective and not is_renamed:
                 label += "" if factor in label.plain.lower() else f" {factor}"
             elif in_full or not (words or is_renamed or factor in ("method", "metric", "scenario")):
-                label = name + (" = " if is_number(level) else ": ") + label
+                label = name + (" = " if is_number(level) or ruled else ": ") + label
             parts.append(label)
         return join(parts)
+
+    def title(self, key: Key, factors: Sequence[str]) -> Label:
+        """The setting of a panel, series or column, even if it lacks all the factors."""
+        label = self.setting(key, factors)
+        return label if label.plain else join(self.factor(name) + ": –" for name in factors)
 
     def metric(self, metric: str, *, of_one_fit: bool = False, capital: bool = False) -> Label:
         if metric in self._spec.labels:
@@ -165,9 +208,9 @@ class Names:
         column, root = summary_metrics(self._study.metrics)[metric]
         if own := self._study.metrics[column].label:
             return text("root " * root) + markup(own)
-        if metric not in _METRICS:
-            return text(metric.replace("chosen_", "chosen ", metric.startswith("chosen_")))
-        name = _METRICS[metric]
+        if metric not in _METRICS and not metric.startswith("chosen_"):
+            return text(metric)
+        name = _METRICS.get(metric) or metric.replace("_", " ", 1)
         if of_one_fit:
             name = name.replace("RMSE", "error").replace("MSE", "squared error")
         return text(name[0].upper() + name[1:] if capital else name)

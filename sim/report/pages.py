@@ -47,7 +47,19 @@ def _templates() -> Environment:
         lstrip_blocks=True,
     )
     templates.filters |= {"value": _value, "image": _image, "shell": shlex.join}
+    templates.globals["failed"] = failed
     return templates
+
+
+def failed(fits: dict[str, Any]) -> str:
+    """What failed, from a manifest's counts of the fits."""
+    count, in_metric = fits["count"], fits.get("failed_in_metric", 0)
+    if own := fits["failed"] - in_metric:
+        more = f", and a metric failed on {in_metric:,} more" if in_metric else ""
+        return f"{own:,} of {count:,} fits failed{more}"
+    if in_metric:
+        return f"a metric failed on {in_metric:,} of {count:,} fits"
+    return f"{count:,} fits, none failed"
 
 
 def _value(value: Any) -> str:

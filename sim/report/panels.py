@@ -7,7 +7,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import QuadMesh
 from matplotlib.colors import Normalize
 from matplotlib.patches import Rectangle
+from matplotlib.path import Path
 from matplotlib.patheffects import withStroke
+from matplotlib.text import Annotation
+from matplotlib.transforms import Bbox
 
 from sim.report.curves import Curve
 from sim.report.layout import Layout
@@ -18,6 +21,8 @@ from sim.report.style import Look, level_looks
 RATE_DASHES = [(0, (1, 1.3)), (0, (6, 1.5, 1, 1.5)), (0, (7, 2)), (0, (3, 1, 1, 1, 1, 1))]
 _HATCH = "#FF5A36"  # stands out on both colour maps
 _COUNTED = 400  # cells, beyond which a heat map's counts of failures would be illegible
+_LEVEL = "level"  # marks the labels at the ends of a trade-off's lines
+_DIRECTIONS = [(1, -1), (1, 1), (-1, -1), (-1, 1), (1, 0), (-1, 0), (0, -1), (0, 1)]
 
 
 def line_style(layout: Layout, look: Look) -> dict[str, Any]:
@@ -134,12 +139,44 @@ def _draw_across(axes: Axes, layout: Layout, points: list[Point], look: Look) ->
             axes.annotate(
                 layout.names.level(layout.x, points[i].key[layout.x]).plot,
                 (x[i], points[i].value),
-                xytext=(3, -7),
+                xytext=(0, 0),
+                gid=_LEVEL,
+                in_layout=False,
+                ha="center",
+                va="center",
                 textcoords="offset points",
                 color=look.colour,
                 fontsize="x-small",
             )
     return x
+
+
+def spread_labels(axes: Axes) -> None:
+    """Move each label of a trade-off to the nearest free place, once the panel has its size."""
+    labels = [t for t in axes.texts if isinstance(t, Annotation) and t.get_gid() == _LEVEL]
+    if not labels:
+        return
+    point, to_pixels = axes.figure.dpi / 72, axes.transData.transform
+    taken = [text.get_window_extent() for text in axes.texts if text not in labels]
+    for line in axes.lines:
+        if line.get_marker() not in ("None", "_"):
+            taken += [Bbox([xy, xy]).padded(2.2 * point) for xy in to_pixels(line.get_xydata())]
+    bars = [to_pixels(bar.vertices) for own in axes.collections for bar in own.get_paths()]
+    lines = [Path(bar) for bar in bars] + [Path(to_pixels(own.get_xydata())) for own in axes.lines]
+
+    def cost(box: Bbox) -> tuple[bool, int, bool]:
+        is_inside = axes.bbox.contains(*box.min) and axes.bbox.contains(*box.max)
+        crosses = any(line.intersects_bbox(box, filled=False) for line in lines)
+        return not is_inside, box.count_overlaps(taken), crosses
+
+    taken = [box for box in taken if np.isfinite(box.get_points()).all()]
+    for label in labels:
+        box = label.get_window_extent()
+        half = np.array(box.size) / 2
+        moves = [(half + gap * point) * way for gap in (2.4, 5, 9) for way in _DIRECTIONS]
+        move = min(moves, key=lambda move: cost(box.translated(*move)))
+        label.set_position(tuple(move / point))
+        taken.append(box.translated(*move).padded(point / 2))
 
 
 def rate_dashes(rate: int) -> Any:

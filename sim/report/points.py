@@ -10,6 +10,7 @@ import pandas as pd
 from sim.config.displays import DisplaySpec, FigureSpec, Spec, listed
 from sim.info import QUANTILES
 from sim.report.factors import as_seen_by
+from sim.report.labels import join
 from sim.report.names import Names
 from sim.stats import estimates
 from sim.stats.cells import Cells, Key, Measure
@@ -52,6 +53,18 @@ class Selection(Generic[Spec]):
     @cached_property
     def keys(self) -> list[Key]:
         return [point.key for point in self.points]
+
+    def scored(self) -> list[Point]:
+        """The points, without any metric that a method never gives. The notes name those."""
+        given = {(p.key["method"], p.key["metric"]) for p in self.points if p.used or p.failed}
+        shown = {key["method"] for key in self.keys} if given else set()
+        for metric in self.spec.shown_metrics():
+            lacking = [
+                m for m in self.cells.study.methods if m in shown and (m, metric) not in given
+            ]
+            if listing := join(self.names.level("method", method) for method in lacking).plain:
+                self.notes.append(f"No value of {self.names.metric(metric).plain}: {listing}.")
+        return [p for p in self.points if not given or (p.key["method"], p.key["metric"]) in given]
 
     def frame(self) -> pd.DataFrame:
         """The points, unrounded."""

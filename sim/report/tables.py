@@ -8,11 +8,11 @@ from typing import Any
 from sim.config.displays import DisplaySpec, TableSpec, listed
 from sim.report import captions, entries, factors
 from sim.report.entries import Entry
-from sim.report.labels import Label, markup
+from sim.report.labels import Label, markup, text
 from sim.report.layout import Layout
 from sim.report.points import Point, Selection, select
 from sim.stats import estimates, paired
-from sim.stats.cells import Cells
+from sim.stats.cells import Cells, Key
 
 _PANELS_ACROSS = 6  # columns, beyond which a figure's panels go below one another
 
@@ -55,6 +55,7 @@ class Table:
 def of_study(cells: Cells, spec: TableSpec) -> tuple[Table, Selection[TableSpec]]:
     """A table of a study's `tables` section, and the points that it shows."""
     found = select(cells, spec)
+    found = replace(found, points=found.scored())
     roles: dict[str, list[str]] = {"rows": [], "columns": []}
     for role, names in roles.items():
         for name in listed(getattr(spec, role)):
@@ -105,22 +106,44 @@ def _tabulate(found: Selection[Any], roles: dict[str, list[str]]) -> Table:
         assert len(dict(places)) == len(places), "two cells in one place"
         written = _entries(spec, [point for _, point in places], winners)
         column = {i: written[point] for i, point in places}
-        body.append([column.get(i, Entry()) for i in range(len(down))])
+        body.append([column.get(i, Entry(rest=text("–"))) for i in range(len(down))])
 
-    # The methods' own options share one line of the head.
-    tiers = [list(g) for _, g in groupby(columns, lambda n: n.startswith("methods.") or n)]
     heads = [dict(zip(columns, levels, strict=True)) for levels in across]
+    tiers = _tiers(keys, columns)
+    # Under a method, an option that it lacks needs no dash.
+    head = names.setting if "method" in columns else names.title
     return Table(
-        corner=[names.factor(name) for name in rows],
-        rows=[
-            [Label() if x is None else names.level(n, x) for n, x in zip(rows, home, strict=True)]
-            for home in down
+        corner=[names.heading(name) for name in rows],
+        rows=[[names.level(*pair) for pair in zip(rows, home, strict=True)] for home in down],
+        heads=[
+            [(head if _is_own(tier) else names.title)(key, tier) for tier in tiers or [[]]]
+            for key in heads
         ],
-        heads=[[names.setting(key, tier) for tier in tiers or [[]]] for key in heads],
         columns=body,
         caption=markup(spec.caption or ""),
         notes=captions.table_notes(found, [*rows, *columns], bool(winners)),
     )
+
+
+def _is_own(tier: list[str]) -> bool:
+    return all(name.startswith("methods.") for name in tier)
+
+
+def _tiers(keys: list[Key], columns: list[str]) -> list[list[str]]:
+    """The factors in each line of the head.
+
+    The methods' own options share a line. So do factors that move together, if it spans columns.
+    """
+    tiers: list[list[str]] = []
+    for i, name in enumerate(columns):
+        tier = [*tiers[-1], name] if tiers else []
+        spans = not all(factors.determines(keys, columns[:i], inner) for inner in columns[i:])
+        follows = factors.determines(keys, tier[:-1], name) and not {"method", "metric"} & {*tier}
+        if tier and (_is_own(tier) or (spans and follows)):
+            tiers[-1] = tier
+        else:
+            tiers.append([name])
+    return tiers
 
 
 def _entries(spec: DisplaySpec, points: list[Point], winners: set[Point]) -> dict[Point, Entry]:
@@ -129,7 +152,9 @@ def _entries(spec: DisplaySpec, points: list[Point], winners: set[Point]) -> dic
         by_metric[point.key["metric"]].append(point)
     for metric, own in by_metric.items():
         digits = spec.digits.get(metric) if isinstance(spec.digits, dict) else spec.digits
-        with_power = entries.needs_powers([(point.value, point.mcse) for point in own], digits)
+        values = [(point.value, point.mcse) for point in own]
+        with_power = entries.needs_powers(values, digits)
+        digits = entries.common_digits(values, with_power) if digits is None else digits
         for point in own:
             spread = {"se": point.mcse, "sd": point.sd}.get(spec.spread)
             if spec.spread == "sd" and point.measure.estimator is estimates.standard_deviation:

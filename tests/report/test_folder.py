@@ -59,7 +59,7 @@ def test_a_folder_of_format_1_redraws_elsewhere(tmp_path):
     report = redraw_report(copy)
     expected = pd.read_csv(SAMPLE / "summary.csv")
     pd.testing.assert_frame_equal(pd.read_csv(copy / "summary.csv")[expected.columns], expected)
-    assert one_line(report) == "trial: 36 fits, 1 failed"
+    assert one_line(report) == "trial: 1 of 36 fits failed"
     assert [metric.better for metric in report.study.metrics.values()] == ["lower", None]
     assert folder.read_study(copy) == folder.read_study(SAMPLE)
     assert "share the time" in redraw_report(copy, ["metric=seconds"]).tables["rmse"].notes[-1]
@@ -302,10 +302,10 @@ def test_different_studies_are_told_apart_by_their_names(tmp_path, undrawn):
     table = combine_reports(runs, tmp_path / "all", "").tables["rmse"]
     heads = [", ".join(label.plain for label in head if label.plain) for head in table.heads]
     assert heads == [
-        "study: sparse, s = 1",
-        "study: sparse, s = 2",
-        "study: low rank, r = 1",
-        "study: low rank, r = 2",
+        "study: sparse, s = 1, r: –",
+        "study: sparse, s = 2, r: –",
+        "study: low rank, s: –, r = 1",
+        "study: low rank, s: –, r = 2",
     ]
 
 

@@ -68,7 +68,7 @@ def test_no_line_joins_settings_that_differ_in_more_than_x():
     figure = draw(fits, study, x="sigma")
     assert [len(line.get_xdata()) for line in marked(figure.axes[0])] == [1] * 4
     assert "a, t noise" in words(figure)
-    assert r"gaussian, $\sigma$ = 10" in words(draw(fits, study, x="noise"))
+    assert r"gaussian ($\sigma$ = 10)" in words(draw(fits, study, x="noise"))
 
 
 def test_what_a_scenario_sets_is_shown_when_one_of_those_factors_is_x():
@@ -122,7 +122,7 @@ def test_scenarios_may_compute_a_factor_in_different_ways():
     fits, study = with_factor(fits, study, "p", p, "n or 2*n")
     (axes,) = draw(fits, study, x="p").axes
     assert [list(line.get_xdata()) for line in marked(axes)] == [[10, 20], [20, 40]]
-    assert "Computed: p = n or 2*n." in words(axes.figure)
+    assert "Computed: p = n or 2n." in words(axes.figure)
 
 
 def test_a_method_that_the_metric_is_not_for_is_named_and_not_drawn():
@@ -130,4 +130,4 @@ def test_a_method_that_the_metric_is_not_for_is_named_and_not_drawn():
     fits, study = with_metric(fits, study, "length", np.where(fits.method == "b", np.nan, 1))
     figure = draw(fits, study, metric="length")
     assert [text.get_text() for text in figure.legends[0].texts] == ["a", "c"]
-    assert "not shown: b." in words(figure)
+    assert "No value of length: b." in words(figure)

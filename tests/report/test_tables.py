@@ -110,7 +110,37 @@ def test_without_notes_only_the_caption_and_the_failures_are_stated():
 )
 def test_values_are_rounded_to_their_standard_error(value, mcse, expected):
     with_power = entries.needs_powers([(value, mcse)], None)
-    assert entries.rounded(value, mcse, mcse, None, with_power).plain == expected
+    digits = entries.common_digits([(value, mcse)], with_power)
+    assert entries.rounded(value, mcse, mcse, digits, with_power).plain == expected
+
+
+@pytest.mark.parametrize(
+    ("column", "digits"),
+    [
+        ([(1.0, 0.0), (0.77, 0.32), (0.133, 0.172)], 2),
+        ([(0.5, 0.021), (0.6, 0.034), (52.0, 3.7)], 3),
+        ([(0.5, 0.0021), (60.0, 3.4), (52.0, 3.7)], 3),
+        ([(0.00125, 0.0), (60.0, 3.4)], 5),
+        ([(2.0, 0.0), (2.25, 0.0)], 2),
+    ],
+)
+def test_a_column_has_one_number_of_digits_that_rounds_nothing_to_zero(column, digits):
+    assert entries.common_digits(column, with_power=False) == digits
+
+
+def test_what_moves_with_a_columns_factor_stands_beside_it():
+    fits, study = make({"n": [10, 20], **EPSILON})
+    fits, study = with_factor(fits, study, "p", 2 * fits.n, "2 * n")
+    table = tabulate(fits, study, columns=["n", "metric"], metrics=["rmse", "mse"])
+    assert plain(table.heads[:2]) == [["n = 10, p = 20", "RMSE"], ["n = 10, p = 20", "MSE"]]
+
+
+def test_a_metric_that_a_method_never_gives_has_no_column():
+    fits, study = make(EPSILON, ("a", "b"))
+    fits, study = with_metric(fits, study, "coverage", np.where(fits.method == "a", np.nan, 1))
+    table = tabulate(fits, study, metrics=["rmse", "coverage"])
+    assert plain(table.heads) == [["a", "RMSE"], ["b", "RMSE"], ["b", "Coverage"]]
+    assert table.notes[-1] == "No value of coverage: a."
 
 
 def test_a_column_has_one_notation_and_its_dagger_is_not_in_the_exponent():

@@ -1,6 +1,5 @@
 """Overrides do what they say, or are refused."""
 
-
 import pytest
 from hydra.core.singleton import Singleton
 

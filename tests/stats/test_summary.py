@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from scipy.stats import binomtest
 
-from sim.report.api import summarise, write_report
+from sim.report.api import failures, one_line, summarise, write_report
 from sim.stats import summary
 from sim.stats.cells import Cells
 from tests.report.synthetic import fail, make, with_metric
@@ -95,9 +95,15 @@ def test_a_metric_that_fails_is_counted_for_that_metric_alone(tmp_path):
     assert counts["never"] == [[0, 0], [0, 3]]
     assert counts["worst_of"] == counts["rmse"] == [[20, 20], [0, 0]]
     assert report.n_failed == 3
+    assert one_line(report) == "trial: a metric failed on 3 of 40 fits"
     assert [entry.plain for entry in report.tables["f"].columns[0]] == ["–", "2 (0) [3]"]
     assert "3 of 40 fits failed or gave no value" in " ".join(report.figures["f"]["notes"])
     assert "no value of never, worst" in (tmp_path / "index.html").read_text(encoding="utf-8")
+    fail(fits, "replicate == 0")
+    report = write_report(fits, study, tmp_path)
+    sentence = "2 of 40 fits failed, and a metric failed on 2 more"
+    assert (report.n_failed, failures(report)) == (4, sentence)
+    assert sentence in (tmp_path / "index.html").read_text(encoding="utf-8")
 
 
 def test_the_measures_of_morris_white_and_crowther():
