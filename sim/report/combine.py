@@ -1,8 +1,8 @@
 """Merge the runs of a multi-run into one study, with what told them apart as factors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
 import pandas as pd
 
@@ -10,6 +10,7 @@ from sim.config.displays import FigureSpec
 from sim.info import LawInfo, MethodInfo, StudyInfo
 
 Run = tuple[pd.DataFrame, StudyInfo, Mapping[str, Any]]
+T = TypeVar("T")
 _SUMMARY_COLUMNS = ("replicates",)
 
 
@@ -30,13 +31,9 @@ def merge(runs: Sequence[Run], command: str) -> tuple[pd.DataFrame, StudyInfo]:
         frames.append(fits.assign(**added))
         levels.append({name: [level] for name, level in added.items()} | own)
 
-    swept, fixed = {}, {}
-    for name in dict.fromkeys(name for own in levels for name in own):
-        found = _distinct([level for own in levels for level in own.get(name, [])])
-        if len(found) == 1 and all(name in own for own in levels):
-            fixed[name] = found[0]
-        else:
-            swept[name] = found
+    found = _merged(levels, lambda lists: _distinct([level for own in lists for level in own]))
+    fixed = {name: own[0] for name, own in _in_all(levels).items() if len(own) == 1}
+    swept = {name: own for name, own in found.items() if name not in fixed}
     # A cell that two runs have in common is the same fits twice.
     fits = pd.concat(frames, ignore_index=True).drop_duplicates([*swept, "method", "replicate"])
 
@@ -47,31 +44,14 @@ def merge(runs: Sequence[Run], command: str) -> tuple[pd.DataFrame, StudyInfo]:
         aim=" ".join(_distinct([study.aim for study in studies])),
         swept=swept,
         fixed=fixed,
-        laws={
-            name: _merge_laws([study.laws[name] for study in studies if name in study.laws])
-            for name in dict.fromkeys(name for study in studies for name in study.laws)
-        },
-        methods={
-            name: _merge_methods([s.methods[name] for s in studies if name in s.methods])
-            for name in dict.fromkeys(name for study in studies for name in study.methods)
-        },
+        laws=_merged((study.laws for study in studies), _merge_laws),
+        methods=_merged((study.methods for study in studies), _merge_methods),
         metrics={name: meaning for study in studies for name, meaning in study.metrics.items()},
         figures=first.figures if is_one else {"rmse": FigureSpec(columns="study", share_y=False)},
         tables=first.tables if is_one else {},
-        formulas={
-            name: source
-            for name, source in first.formulas.items()
-            if all(study.formulas.get(name) == source for study in studies)
-        },
-        scenario_formulas={
-            name: sources
-            for name, sources in first.scenario_formulas.items()
-            if all(study.scenario_formulas.get(name) == sources for study in studies)
-        },
-        labels={
-            name: {k: words for s in studies for k, words in s.labels.get(name, {}).items()}
-            for name in dict.fromkeys(name for study in studies for name in study.labels)
-        },
+        formulas=_in_all([study.formulas for study in studies]),
+        scenario_formulas=_in_all([study.scenario_formulas for study in studies]),
+        labels=_merged((study.labels for study in studies), lambda own: _merged(own, list.pop)),
         seed=first.seed if all(study.seed == first.seed for study in studies) else None,
         command=command,
         config={"runs": [study.config for study in studies]},
@@ -83,12 +63,22 @@ def _distinct(values: list[Any]) -> list[Any]:
     return [value for i, value in enumerate(values) if value not in values[:i]]
 
 
+def _merged(parts: Iterable[Mapping[str, T]], combine: Callable[[list[T]], Any]) -> dict[str, Any]:
+    """Each key of any part, with what `combine` makes of its values."""
+    values: dict[str, list[T]] = {}
+    for part in parts:
+        for name, value in part.items():
+            values.setdefault(name, []).append(value)
+    return {name: combine(own) for name, own in values.items()}
+
+
+def _in_all(parts: Sequence[Mapping[str, T]]) -> dict[str, T]:
+    return {name: x for name, x in parts[0].items() if all(own.get(name) == x for own in parts)}
+
+
 def _merge_options(parts: Sequence[LawInfo] | Sequence[MethodInfo]) -> dict[str, Any]:
-    merged = {}
-    for name in dict.fromkeys(name for part in parts for name in part.options):
-        found = _distinct([part.options[name] for part in parts if name in part.options])
-        merged[name] = found[0] if len(found) == 1 else found
-    return merged
+    found = _merged((part.options for part in parts), _distinct)
+    return {name: own[0] if len(own) == 1 else own for name, own in found.items()}
 
 
 def _merge_laws(laws: list[LawInfo]) -> LawInfo:
@@ -101,5 +91,6 @@ def _merge_methods(methods: list[MethodInfo]) -> MethodInfo:
         methods[0],
         description=" ".join(_distinct([method.description for method in methods])),
         options=_merge_options(methods),
+        tuning=" or ".join(_distinct([method.tuning for method in methods if method.tuning])),
         needs=_distinct([need for method in methods for need in method.needs]),
     )

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby, pairwise
 from typing import Any
 
@@ -36,6 +37,7 @@ class Table:
             for depth in range(len(self.heads[0]))
         ]
 
+    @cached_property
     def digits(self) -> list[int]:
         """Each column's most characters before the decimal point."""
         return [max(len(entry.whole) for entry in column) for column in self.columns]

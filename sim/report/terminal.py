@@ -55,7 +55,7 @@ class ShortTable:
 
 
 def _numbers(table: Table, j: int) -> list[str]:
-    digits = max(len(entry.whole) for entry in table.columns[j])
+    digits = table.digits[j]
     return [e.whole.rjust(digits) + e.rest.plain + "*" * e.wins for e in table.columns[j]]
 
 
