@@ -51,12 +51,14 @@ def _in_common(found: Selection[Any], keys: list[Key], among: Iterable[str]) -> 
     if same.get("epsilon") == 0:
         same = {n: level for n, level in same.items() if n.partition(".")[0] not in _OF_OUTLIERS}
     groups = [name.partition(".")[0] for name in same]  # a law's options follow the law
-    return ", ".join(
-        found.names.setting(same, [name], in_full=True).plain
-        + " where it applies" * factors.is_lacking(keys, name)
-        for name in sorted(same, key=lambda name: groups.index(name.partition(".")[0]))
-        if name + RULE not in same
-    )
+    ordered = sorted(same, key=lambda name: groups.index(name.partition(".")[0]))
+    said = [name for name in ordered if name + RULE not in same]
+    partial = [name for name in said if factors.is_lacking(keys, name)]
+    words = found.names.setting(same, [name for name in said if name not in partial], in_full=True)
+    if partial:
+        where = " where it applies" if len(partial) == 1 else " where they apply"
+        words = join([words, found.names.setting(same, partial, in_full=True) + where], "; ")
+    return words.plain
 
 
 def _replicates(found: Selection[Any]) -> str:
