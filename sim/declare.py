@@ -42,7 +42,7 @@ class Data:
     y_clean: Array  # with the noise, without the outliers
     mean: Array  # X(Θ*)
     truth: Parameter
-    a: float  # max|B*|
+    a: float  # max|B*|; NaN for a truth in factors, whose `largest` takes a while
     sizes: Sizes
     X_before: Any = None  # the clean design, if the contamination changed it
 

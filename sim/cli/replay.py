@@ -110,7 +110,7 @@ def _replay(study: Study, label: Label, number: int, export: Path) -> bool:
             (fit,) = fitter.solve(trial.solver, [fitter.pose(trial, trial.method, number, data)])
         seconds = clock() - start
         status, estimate = (fit.status, of_fit(fit, data)) if isinstance(fit, Fit) else ("ok", fit)
-        estimate = dataclasses.replace(estimate, own=estimate.own | chosen)
+        estimate.own.update(chosen)
         _export(export, data, estimate)
         score = Scorer(fitter.call, trial.cell, replicate, estimate, seconds)
         scores = {
@@ -131,7 +131,8 @@ def _export(file: Path, data: Data, estimate: Parameter | None) -> str:
     from solvers import Entries, Identity, MultiTask
 
     X = data.X
-    arrays: dict[str, Any] = {"y": data.y, "y_clean": data.y_clean, "truth": data.truth.coef}
+    arrays: dict[str, Any] = {"y": data.y, "y_clean": data.y_clean}
+    arrays |= {"truth": None if data.truth.factors else data.truth.coef}
     arrays |= {"truth_low_rank": data.truth.low_rank, "truth_sparse": data.truth.sparse}
     if isinstance(X, Entries):
         arrays |= {"rows": X.rows, "cols": X.cols}
@@ -143,6 +144,8 @@ def _export(file: Path, data: Data, estimate: Parameter | None) -> str:
     if isinstance(data.X_before, np.ndarray):
         arrays["X_clean"] = data.X_clean
     arrays = (estimate.results() if estimate else {}) | arrays
+    for prefix, factors in (("truth_", data.truth.factors), ("", arrays.pop("factors", None))):
+        arrays |= zip([f"{prefix}{name}" for name in ("U", "s", "Vt")], factors or (), strict=False)
     try:
         file.parent.mkdir(parents=True, exist_ok=True)
         np.savez(file, **{name: array for name, array in arrays.items() if array is not None})

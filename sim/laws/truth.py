@@ -1,9 +1,12 @@
 """Truths. Each returns the parameter, or the pair (B, Γ) of a decomposition."""
 
+from typing import Any
+
 import numpy as np
 from numpy.random import Generator
 
 from sim.declare import Array, requires
+from sim.estimate import is_large
 from sim.laws.draws import signs
 from sim.values import Finite, Positive
 
@@ -37,9 +40,14 @@ def values(p: int, coef: list[Finite]) -> Array:
     return np.pad(np.array(coef, float), (0, p - len(coef)))
 
 
-def low_rank(rng: Generator, d1: int, d2: int, rank: int, signal: float) -> Array:
+def low_rank(rng: Generator, d1: int, d2: int, rank: int, signal: float) -> Any:
     """signal·UVᵀ, where U and V are uniformly random with r orthonormal columns."""
-    return _with_spectrum(rng, d1, d2, np.full(rank, signal))
+    if not is_large((d1, d2)):
+        return _with_spectrum(rng, d1, d2, np.full(rank, signal))
+    from solvers import Factors
+
+    left, right = _singular_vectors(rng, d1, d2, rank)
+    return Factors(left, np.full(rank, signal), right.T)
 
 
 def approx_low_rank(
@@ -83,13 +91,18 @@ def _decaying(size: int, flat: int, decay: float) -> Array:
 
 
 def _bounded(rng: Generator, d1: int, d2: int, rank: int, bound: float) -> Array:
-    basis = low_rank(rng, d1, d2, rank, 1.0)
+    basis = _with_spectrum(rng, d1, d2, np.ones(rank))
     return basis * (bound / float(np.abs(basis).max()))
 
 
 def _with_spectrum(rng: Generator, d1: int, d2: int, values: Array) -> Array:
+    left, right = _singular_vectors(rng, d1, d2, len(values))
+    return values * left @ right.T
+
+
+def _singular_vectors(rng: Generator, d1: int, d2: int, count: int) -> tuple[Array, Array]:
     left, right = rng.spawn(2)
-    return values * _orthonormal(left, d1, len(values)) @ _orthonormal(right, d2, len(values)).T
+    return _orthonormal(left, d1, count), _orthonormal(right, d2, count)
 
 
 def _orthonormal(rng: Generator, size: int, count: int) -> Array:

@@ -5,11 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from sim.declare import Array, Objective, Sizes, objective, only_if, requires
-from sim.methods.parts import Bound, Loss, Offset, Power, loss_of, nuclear_of, scaled_by_sigma
+from sim.declare import Array, Objective, Sizes, objective, only_if
+from sim.methods.parts import (
+    Bound,
+    Loss,
+    Offset,
+    Power,
+    for_matrices,
+    loss_of,
+    nuclear_of,
+    scaled_by_sigma,
+)
 from sim.values import NonNegative
-
-for_matrices = requires(lambda d1: d1 is not None, "this method needs a truth that is a matrix")
 
 
 @objective

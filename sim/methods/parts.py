@@ -11,6 +11,7 @@ Bound = Literal["op_norm", "max_norm", "none"] | None
 Power = Literal[1, 2]
 Offset = Annotated[float, Must("at least 1", lambda value: value >= 1)]
 
+for_matrices = requires(lambda d1: d1 is not None, "this method needs a truth that is a matrix")
 scaled_by_sigma = requires(
     lambda sigma, q: q == 1 or sigma > 0, "this tuning is scaled by σ; with no noise, use q=1"
 )

@@ -3,6 +3,7 @@
 from math import log, sqrt
 
 from sim.declare import Objective, Sizes, objective, requires
+from sim.methods.parts import for_matrices
 from sim.values import NonNegative, Positive
 
 needs_certificate = requires(lambda solver: solver != "published", "it has no fixed-step solver")
@@ -29,7 +30,7 @@ def least_absolute_deviations(
 
 @objective
 @needs_certificate
-@requires(lambda d1: d1 is not None, "this method needs a truth that is a matrix")
+@for_matrices
 def principal_component_pursuit(sizes: Sizes, lam: Positive = 1.0) -> Objective:
     """Minimises ‖L‖_N + λ‖S‖₁ subject to L + S = M on the observed entries, with
     λ = lam/√(f·max(d1, d2)) where a share f is observed (Candès, Li, Ma and Wright 2011)."""

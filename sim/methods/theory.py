@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 
 from sim.declare import Array, Objective, Sizes, objective, only_if
+from sim.estimate import is_large
 from sim.methods.parts import (
     Bound,
     Loss,
@@ -86,8 +87,12 @@ def penalised(
     return Objective(loss_of(loss, tau * noise, weights, q), norm, y_clean, fit_intercept)
 
 
-def zero(X: Any, y: Array, sizes: Sizes) -> Array | tuple[Array, Array]:
+def zero(X: Any, y: Array, sizes: Sizes) -> Any:
     """The estimate zero, which ignores the data. Its error is the size of the truth."""
+    if is_large(sizes.shape) and not sizes.decomposition:
+        from solvers import Factors
+
+        return Factors(np.zeros((sizes.shape[0], 0)), np.zeros(0), np.zeros((0, sizes.shape[1])))
     nothing = np.zeros(sizes.shape)
     return (nothing, nothing) if sizes.decomposition else nothing
 

@@ -13,7 +13,7 @@ def squared_error(estimate: Parameter, data: Data) -> float:
     """The squared distance from the truth, summed over both parts of a decomposition."""
     truth = data.truth
     if truth.sparse is None:
-        return _distance(estimate.coef, truth.coef)
+        return _distance(estimate.compact, truth.compact)
     return _distance(estimate.low_rank, truth.low_rank) + _distance(estimate.sparse, truth.sparse)
 
 
@@ -41,8 +41,9 @@ def squared_error_scaled(estimate: Parameter, data: Data) -> float | None:
 @measure("lower")
 def relative_error(estimate: Parameter, data: Data) -> float | None:
     """The error over that of estimating zero, neither squared."""
-    nothing = np.zeros_like(data.truth.coef)
-    size = squared_error(Parameter(nothing, nothing, nothing), data)
+    truth = data.truth
+    parts = [truth.compact] if truth.sparse is None else [truth.low_rank, truth.sparse]
+    size = sum(map(_square_sum, parts))
     return math.sqrt(squared_error(estimate, data) / size) if size else None
 
 
@@ -71,7 +72,23 @@ def model_error(estimate: Parameter, X_test: Any, mean_test: Array) -> float:
     return test_error(estimate, X_test, mean_test)
 
 
-def _distance(estimate: Array | None, truth: Array | None) -> float:
-    assert estimate is not None and truth is not None
-    difference = estimate - truth
-    return float(np.vdot(difference, difference))
+def _distance(estimate: Any, truth: Any) -> float:
+    if isinstance(estimate, tuple) and isinstance(truth, tuple):
+        (U, s, Vt), (true_U, true_s, true_Vt) = estimate, truth
+        return _square_sum(
+            (np.hstack([U, true_U]), np.append(s, -true_s), np.vstack([Vt, true_Vt]))
+        )
+    one, other = (each.dense() if hasattr(each, "dense") else each for each in (estimate, truth))
+    return _square_sum(one - other)
+
+
+def _square_sum(matrix: Any) -> float:
+    if isinstance(matrix, tuple):
+        matrix = core(*matrix)
+    return float(np.vdot(matrix, matrix))
+
+
+def core(U: Array, s: Array, Vt: Array) -> Array:
+    """A small matrix with the singular values of U·diag(s)·Vt."""
+    left, right = (np.asarray(np.linalg.qr(side, mode="r")) for side in (U, Vt.T))
+    return np.asarray(left * s @ right.T)

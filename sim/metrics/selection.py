@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from sim.declare import Data, Parameter, measure
+from sim.metrics.error import core
 from sim.values import Fraction
 
 # Iterative solvers leave dust where the optimum is zero, so sizes count relative to the largest.
@@ -41,7 +42,9 @@ def outlier_recall(estimate: Parameter, data: Data) -> float | None:
 
 def estimated_rank(estimate: Parameter, threshold: Fraction = DUST) -> float | None:
     """The rank of the estimate (of B, for a decomposition)."""
-    matrix = estimate.coef if estimate.low_rank is None else estimate.low_rank
+    matrix = estimate.compact if estimate.low_rank is None else estimate.low_rank
+    if isinstance(matrix, tuple) and not (matrix := core(*matrix)).size:
+        return 0.0
     return float(np.linalg.matrix_rank(matrix, rtol=threshold)) if matrix.ndim == 2 else None
 
 
@@ -90,7 +93,7 @@ def _contaminated(data: Data) -> Any:
 
 def _supports(estimate: Parameter, data: Data, threshold: float) -> tuple[Any, Any]:
     found, true = estimate.sparse, data.truth.sparse
-    if data.truth.coef.ndim == 1:
+    if len(data.sizes.shape) == 1:
         found, true = estimate.coef, data.truth.coef
     if found is None or true is None:
         return None, None

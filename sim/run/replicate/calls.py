@@ -14,7 +14,7 @@ from sim.inputs.record import Record
 from sim.inputs.sources import Sources, is_own
 from sim.run.replicate.streams import StreamKey, seed_globals, stream
 from sim.study import Call
-from solvers import clock
+from solvers import Factors, clock
 
 
 class Caller:
@@ -58,6 +58,7 @@ class Caller:
         if not call.ours:
             first = tuple(map(private, first))
             seed_globals(*key)
+        if first or not call.ours:  # a method, ours too, may run past its time limit
             self.watch(self.trial)
         with self._recording(call):
             arguments |= {name: self._built(arguments[name]) for name in call.arguments}
@@ -126,3 +127,10 @@ def checked(value: Any, shape: tuple[int, ...] | None, what: str, finite: bool =
         raise ValueError(f"{what} holds NaN or infinity")
     array.setflags(write=False)
     return array
+
+
+def checked_factors(factors: Factors, what: str) -> Factors:
+    U, s, Vt = (checked(part, None, f"a factor of {what}") for part in factors)
+    if (U.ndim, s.ndim, Vt.ndim) != (2, 1, 2) or not U.shape[1] == len(s) == len(Vt):
+        raise ValueError(f"the factors of {what} have the shapes {U.shape}, {s.shape}, {Vt.shape}")
+    return Factors(U, s, Vt)

@@ -10,10 +10,10 @@ import numpy as np
 
 from sim.declare import Data, Sizes, declared
 from sim.estimate import Parameter
-from sim.run.replicate.calls import Caller, checked, private
+from sim.run.replicate.calls import Caller, checked, checked_factors, private
 from sim.run.replicate.designs import differs
 from sim.study import Call, Cell
-from solvers import Design, Entries, Identity, MultiTask, as_design
+from solvers import Design, Entries, Factors, Identity, MultiTask, as_design
 
 T = TypeVar("T")
 
@@ -34,8 +34,8 @@ class Replicate:
 
     def clean(self, cell: Cell, sample: str = "", rows: int = 0) -> Data:
         of_truth = cell.seed, cell.truth.identity, cell.redraw_truth
-        truth, a = self._once(("truth", *of_truth), lambda: self._truth(cell))
-        shape = truth.coef.shape
+        truth = self._once(("truth", *of_truth), lambda: self._truth(cell))
+        shape = truth.compact.shape
         of_design = cell.seed, cell.design.identity, shape, sample, rows
         X, design, sizes = self._once(
             ("design", *of_design), lambda: self._design(cell, shape, sample, rows)
@@ -43,12 +43,12 @@ class Replicate:
 
         def draw() -> Data:
             labels = design.label_shape
-            mean = checked(design.predict(truth.coef), labels, "X(Θ*)")
-            offers = {"X": X, "mean": mean, "truth": truth.coef, "size": labels}
+            mean = checked(design.predict(truth.compact), labels, "X(Θ*)")
+            offers = {"X": X, "mean": mean, "size": labels} | _truth_for(cell.noise, truth)
             noise = self._call(cell.noise, (cell.seed, self.number, f"{sample}noise"), offers)
             y = checked(mean + checked(noise, labels, "the noise"), labels, "y")
             known = replace(sizes, decomposition=truth.sparse is not None)
-            return Data(X, y, y, mean, truth, a, known)
+            return Data(X, y, y, mean, truth, math.nan if truth.factors else truth.largest, known)
 
         return self._once(("clean", *of_truth, *of_design, cell.noise.identity), draw)
 
@@ -59,7 +59,7 @@ class Replicate:
 
     def _contaminate(self, cell: Cell, clean: Data, sample: str) -> Data:
         law, key = cell.contamination, (cell.seed, self.number, f"{sample}contamination")
-        offers = {"X": clean.X, "y": clean.y, "mean": clean.mean, "truth": clean.truth.coef}
+        offers = {"X": clean.X, "y": clean.y, "mean": clean.mean} | _truth_for(law, clean.truth)
         offers["count"] = round(cell.epsilon * clean.y.size)
         with self._call.prepared(law, key, offers) as (function, _, given):
             result = function(**given)
@@ -76,16 +76,17 @@ class Replicate:
             )
         return replace(clean, X=X, y=y, X_before=clean.X)
 
-    def _truth(self, cell: Cell) -> tuple[Parameter, float]:
+    def _truth(self, cell: Cell) -> Parameter:
         number, component = (self.number, "truth") if cell.redraw_truth else (0, "fixed truth")
         drawn = self._call(cell.truth, (cell.seed, number, component), {})
+        if isinstance(drawn, Factors):
+            return Parameter(checked_factors(drawn, "the truth"))
         if not isinstance(drawn, tuple):
-            coef = checked(drawn, None, "the truth")
-            return Parameter(coef), float(np.abs(coef).max())
+            return Parameter(checked(drawn, None, "the truth"))
         low_rank, sparse = drawn
         low_rank = checked(low_rank, None, "the truth's B")
         sparse = checked(sparse, low_rank.shape, "the truth's Γ")
-        return Parameter(low_rank + sparse, low_rank, sparse), float(np.abs(low_rank).max())
+        return Parameter(low_rank + sparse, low_rank, sparse)
 
     def _design(
         self, cell: Cell, shape: tuple[int, ...], sample: str, rows: int
@@ -114,6 +115,10 @@ class Replicate:
         if kind in ("dense", "multitask") and not declared(self._call.function(law), "standard"):
             kappa = math.sqrt(design.square_sum / (design.n_labels * design.size))
         return Sizes(design.n_labels, design.shape, kind, kappa, False)
+
+
+def _truth_for(law: Call, truth: Parameter) -> dict[str, Any]:
+    return {"truth": truth.coef} if "truth" in law.asks else {}
 
 
 def _usable(X: Any, shape: tuple[int, ...], what: str, is_ours: bool) -> tuple[Any, Design]:

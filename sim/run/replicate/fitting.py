@@ -38,9 +38,9 @@ class Fitter:
     def pose(self, trial: Trial, method: Call, replicate: int, data: Data) -> Posed:
         if replicate != self._replicate:
             self._objectives, self._replicate = {}, replicate
-        key = method.identity, data.sizes, data.a
+        key = method.identity, data.sizes, "a" in method.asks and data.truth.largest
         if (found := self._objectives.get(key)) is None:
-            found = self.call(method, (trial.cell.seed, replicate, "method"), _offers(data))
+            found = self.call(method, (trial.cell.seed, replicate, "method"), _offers(method, data))
             if not isinstance(found, Objective):
                 raise TypeError(f"{method.target} must return an Objective")
             if method.ours and {*method.asks} <= {"sizes", "a"}:  # so cells share it
@@ -79,7 +79,7 @@ class Fitter:
         is_oracle = "y_clean" in method.asks and "X_clean" not in method.asks
         X = data.X_clean if is_oracle else data.X
         if trial.kind == "function":
-            result = self.call(method, key, _offers(data), X, data.y)
+            result = self.call(method, key, _offers(method, data), X, data.y)
             seconds = self.call.seconds
             if not hasattr(result, "fit"):
                 return as_estimate(result, data), seconds
@@ -94,5 +94,5 @@ class Fitter:
         return as_estimate(result, data), seconds
 
 
-def _offers(data: Data) -> dict[str, Any]:
-    return vars(data) | {"X_clean": data.X_clean}
+def _offers(method: Call, data: Data) -> dict[str, Any]:
+    return vars(data) | {"X_clean": data.X_clean, "a": "a" in method.asks and data.truth.largest}

@@ -4,7 +4,6 @@ import json
 import math
 import warnings
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from typing import Any
 
@@ -123,7 +122,8 @@ class PieceRunner:
         seconds = solvers.clock() - start
         self._note_warnings(list(batch))
         # All or none, so that solving again repeats this batch and its numbers.
-        keep = sum(map(packed_size, fits)) <= KEPT_PER_SECOND * seconds
+        data = self._replicate.data(self._trials[first].cell)
+        keep = sum(packed_size(of_fit(fit, data)) for fit in fits) <= KEPT_PER_SECOND * seconds
         for index, fit in zip(batch, fits, strict=True):
             is_users = not self._trials[index].method.ours
             self._attempt(self._record, index, fit, seconds / len(batch), keep or is_users, {})
@@ -150,8 +150,7 @@ class PieceRunner:
                 return
         if data.sizes.decomposition and (estimate.sparse is None or estimate.low_rank is None):
             raise ValueError("the truth is a decomposition, so the estimate must be a pair (B, Γ)")
-        if chosen:
-            estimate = replace(estimate, own=estimate.own | chosen)
+        estimate.own.update(chosen)
         scalars = {k: v for k, v in estimate.own.items() if not isinstance(v, np.ndarray)}
         own = json.dumps(scalars) if scalars else None
         fitted = *outcome, seconds, own, self._call.record.inputs(trial.calls)

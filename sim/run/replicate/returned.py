@@ -8,8 +8,8 @@ import numpy as np
 
 import solvers
 from sim.declare import Data
-from sim.estimate import INFERENCE, RESULTS, Z95, Parameter
-from sim.run.replicate.calls import checked
+from sim.estimate import INFERENCE, RESULTS, Z95, Parameter, is_large
+from sim.run.replicate.calls import checked, checked_factors
 
 
 def of_fit(fit: solvers.Fit, data: Data) -> Parameter:
@@ -17,7 +17,9 @@ def of_fit(fit: solvers.Fit, data: Data) -> Parameter:
         # Where each entry is seen once, its outlier is its entry of Γ.
         total = fit.coef + fit.outliers
         return Parameter(total, fit.coef, fit.outliers, fit.outliers, fit.intercept)
-    return Parameter(fit.coef, fit.low_rank, fit.sparse, fit.outliers, fit.intercept)
+    is_compact = data.sizes.design == "entries" and is_large(fit.shape) and fit.sparse is None
+    coef = (is_compact and fit.factors) or fit.coef
+    return Parameter(coef, fit.low_rank, fit.sparse, fit.outliers, fit.intercept)
 
 
 def as_estimate(result: Any, data: Data) -> Parameter:
@@ -26,6 +28,8 @@ def as_estimate(result: Any, data: Data) -> Parameter:
         if result.status not in ("converged", "stationary"):
             raise RuntimeError(f"the method returned a fit with the status {result.status}")
         result = of_fit(result, data).results()
+    elif isinstance(result, solvers.Factors):
+        result = {"factors": result}
     elif isinstance(result, tuple) and len(result) == 2 and np.ndim(result[0]) > 0:
         if len(shape) != 2:
             raise ValueError("the method must return the coefficients alone or a dict, not a pair")
@@ -33,12 +37,17 @@ def as_estimate(result: Any, data: Data) -> Parameter:
     elif not isinstance(result, Mapping):
         result = {"coef": checked(result, None, "the estimate")}
     given = {str(name): value for name, value in result.items() if value is not None}
-    parts = {
+    parts: dict[str, Any] = {
         name: _shaped(given[name], shape, name)
         for name in ("coef", "low_rank", "sparse", *INFERENCE)
         if name in given
     }
-    if "coef" not in parts:
+    if "coef" not in parts and "factors" in given:
+        parts["coef"] = checked_factors(solvers.Factors(*given["factors"]), "the estimate")
+        if parts["coef"].shape != shape:
+            raise ValueError(f"the estimate has shape {parts['coef'].shape}, not {shape}")
+        parts["coef"] = parts["coef"] if is_large(shape) else parts["coef"].dense()
+    elif "coef" not in parts:
         if "low_rank" not in parts or "sparse" not in parts:
             raise ValueError(f"the method's result has no `coef`, only {', '.join(given)}")
         parts["coef"] = parts["low_rank"] + parts["sparse"]

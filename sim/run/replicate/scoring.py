@@ -17,12 +17,18 @@ class Scorer:
     ) -> None:
         self._call, self._cell, self._replicate = call, cell, replicate
         data = replicate.data(cell)
-        self._offers = estimate.results() | {"estimate": estimate, "seconds": seconds}
-        self._offers |= {"truth": data.truth.coef, "X": data.X, "y": data.y, "data": data}
+        self._offers: dict[str, Any] = estimate.results()
+        self._offers |= {"estimate": estimate, "seconds": seconds}
+        self._offers |= {"X": data.X, "y": data.y, "data": data}
 
     def __call__(self, metric: Score) -> float | bool | None:
         """None where the metric does not apply."""
         offers = self._offers
+        # A matrix in factors is formed only for a metric that asks.
+        if "truth" in metric.call.asks:
+            offers["truth"] = offers["data"].truth.coef
+        if "coef" in metric.call.asks:
+            offers["coef"] = offers["estimate"].coef
         for name in metric.needs:
             if name not in offers:
                 return None
