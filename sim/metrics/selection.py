@@ -93,7 +93,7 @@ def _contaminated(data: Data) -> Any:
 
 def _supports(estimate: Parameter, data: Data, threshold: float) -> tuple[Any, Any]:
     found, true = estimate.sparse, data.truth.sparse
-    if len(data.sizes.shape) == 1:
+    if len(data.truth.compact.shape) == 1:
         found, true = estimate.coef, data.truth.coef
     if found is None or true is None:
         return None, None

@@ -10,9 +10,13 @@ from sklearn.preprocessing import PolynomialFeatures, StandardScaler
 
 import sim
 from sim import ConfigError
+from sim.inputs.record import uninstall
 from sim.run.replicate.calls import Caller
 from sim.run.replicate.data import Replicate
 from sim.run.replicate.estimators import results_of
+from sim.run.replicate.pieces import PieceRunner
+from sim.study import Piece
+from solvers import Factors
 
 OLS = """
 import numpy as np
@@ -237,3 +241,26 @@ def test_least_absolute_deviations_is_median_regression(lab):
     median = QuantileRegressor(alpha=0, fit_intercept=False).fit(drawn.X, drawn.y).coef_
     (error,) = lab.fits("methods=[lad] epsilon=0.1 replicates=1 tol=1e-9")["squared_error"]
     assert error == pytest.approx(np.sum((median - drawn.truth.coef) ** 2), rel=1e-4)
+
+
+def test_a_large_completion_is_drawn_fitted_and_scored_in_factors(lab, monkeypatch):
+    lab.write("mine.py", "def dense(coef, truth): return ((coef - truth) ** 2).sum()")
+    lab.write(
+        "s.yaml",
+        """
+        {truth: low_rank, design: entries, d1: 1250, d2: 800, n: 80000, rank: 2, signal: 2000,
+         methods: {least_squares: {lam: 1.5}, burer_monteiro: {}, zero: {}}, replicates: 1,
+         metrics: [relative_error, estimated_rank, prediction_error]}
+        """,
+    )
+    plan = lab.load(study="s.yaml").plan
+    with monkeypatch.context() as patch:
+        patch.setattr(Factors, "dense", None)
+        rows = PieceRunner(plan).run(Piece(0, (0, 1, 2)))
+        uninstall()
+    assert [(row.message, row.remark) for row in rows] == [("", "")] * 3
+    lab.fits(study="s.yaml")
+    fits = lab.fits("+metrics.dense._target_=mine.dense", "s.yaml")
+    np.testing.assert_allclose(fits["squared_error"], fits["dense"])
+    assert fits["estimated_rank"].tolist() == [2, 2, 0] and fits["relative_error"][1] < 0.15
+    assert lab.load("d1=1e5 d2=2e4 n=1e7", "s.yaml").worker_bytes < 4e9

@@ -10,7 +10,7 @@ from benchmarks.tuning import COMMON
 
 ROOT = Path(__file__).parents[2]
 OF_FEATURES = ["leverage", "cellwise"]  # these need a dense design
-SPECIAL = ["lad", "pcp"]  # for some kinds of truth only
+SPECIAL = ["burer_monteiro", "two_step", "lad", "pcp"]  # for some kinds of truth only
 
 
 def shipped(group):
@@ -67,6 +67,13 @@ def test_huber_breaks_down_where_the_adversary_holds_half_the_leverage(fits):
     # For normal z, the largest 23.9% of the |z| carry half of E|z|.
     errors = rmse(fits("adversary", "methods=huber_classical epsilon=[0.22,0.26]"), "epsilon")
     assert errors[0.22] < 10 and errors[0.26] > 100
+
+
+def test_a_known_rank_beats_the_nuclear_norm_in_trace_regression(fits):
+    table = fits("burer_monteiro", "scenario=trace rank=2 epsilon=0.1", replicates=3)
+    errors = table.groupby("method").squared_error.mean()
+    assert errors.two_step == pytest.approx(errors.burer_monteiro)
+    assert errors.burer_monteiro < 0.8 * errors.sorted_huber < 0.2 * errors.too_low
 
 
 def test_recovery_is_exact_only_with_enough_labels(fits):
