@@ -2,10 +2,10 @@
 
 import math
 
-import numba
 import numpy as np
 from scipy import sparse
 
+from solvers._jit import compiled
 from solvers.estimators._types import Array
 
 SWEEPS = 100
@@ -22,7 +22,7 @@ def nodewise_residuals(X: Array, level: float) -> Array:
     return residuals
 
 
-@numba.njit(cache=True, nogil=True)
+@compiled
 def _descend(gram: Array, level: float) -> tuple[list[int], list[int], list[float]]:
     p = len(gram)
     nodes, others, values = [0], [0], [0.0]
