@@ -70,8 +70,8 @@ def cold_batches(design: Design, tasks: list[CheckedTask]) -> Iterator[list[Chec
 
 def _pieces(design: Design, count: int) -> list[slice]:
     most = max(LARGEST_BATCH // (design.n_labels + design.size), 1)
-    # Beside a large design more fits take little room, and share each pass over it.
-    most = max(most, min(64, design.size // 32, design.n_labels // 32, 64 * most))
+    if isinstance(design, Explicit):  # more fits take little room beside it, and share each pass
+        most = max(most, min(64, design.size // 32, design.n_labels // 32, 64 * most))
     pieces = -(-count // most)
     return [slice(i, None, pieces) for i in range(pieces)]
 
@@ -98,7 +98,7 @@ def as_problem(
     if sparses := [task.sparse for task in tasks if task.sparse]:
         sparse = SortedL1(_weights(sparses, design.size, scale))
     loss = SortedLoss(SortedL1(weights), q, n)
-    return Problem(design, labels, loss, nuclear, box, sparse, intercept, offsets, is_path)
+    return Problem(design, labels, loss, nuclear, box, sparse, bool(intercept), offsets, is_path)
 
 
 def _weights(parts: Sequence[Loss | L1 | Slope], size: int, scale: float) -> Array:

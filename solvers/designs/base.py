@@ -44,8 +44,9 @@ class Design(ABC):
     def predict(self, theta: Array | Factors) -> Array:
         """Return X(Θ), in the shape of the labels. Θ may be given as its factors (U, s, Vt)."""
         if isinstance(theta, Factors):
-            if theta.shape != self.shape:
-                raise ValueError(f"the factors have shape {theta.shape}, not {self.shape}")
+            rank, shapes = np.size(theta.s), [np.shape(each) for each in theta]
+            if shapes != [(*self.shape[:1], rank), (rank,), (rank, *self.shape[1:])]:
+                raise ValueError(f"factors of shapes {shapes} do not make a {self.shape} matrix")
             return self.apply_factors(theta.U * theta.s, theta.Vt.T).reshape(self.label_shape)
         return self.apply(np.reshape(theta, (1, self.size))).reshape(self.label_shape)
 

@@ -38,7 +38,7 @@ def completion(d1, d2, n, rank=2):
 
 
 @pytest.mark.parametrize("loss", LOSSES, ids=str)
-@pytest.mark.parametrize(("seed", "intercept"), [(0, False), (3, True)])
+@pytest.mark.parametrize(("seed", "intercept"), [(0, False), (3, np.True_)])
 def test_matches_cvxpy(loss, seed, intercept, in_factors):
     (X, *task), matrix, shape = make_instance("entries", loss, "nuclear", seed)
     best = optimum(matrix, shape, *task, intercept)

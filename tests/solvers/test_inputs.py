@@ -97,6 +97,7 @@ def test_a_non_finite_design_is_always_refused(form, value, cause, y, penalty):
         (lambda: s.Entries([0, 1], [0, -1], (3, 3)), "cols holds -1"),
         (lambda: s.Entries([0.5], [0], (3, 3)), "integers"),
         (lambda: s.Entries([0, 1], [0], (3, 3)), "length"),
+        (lambda: s.Entries([0], [0], (30, 8)).predict(s.Factors(X, Y[:8], X[:2])), "factors"),
         (lambda: s.Identity((3, 0)), "shape"),
         (lambda: s.Slope(1, [1, 2]), "non-increasing"),
         (lambda: s.SortedHuber(1, [1, -1]), "non-negative"),
