@@ -94,6 +94,14 @@ class Binding:
         return Call(self.target.name, arguments, asks, self.code), used
 
     @property
+    def reads(self) -> list[str]:
+        """Every factor that its call or its conditions may depend on."""
+        function = self.target.function
+        conditions = [condition for condition, _ in declared(function, "requires")]
+        conditions += [each for own in declared(function, "only_if") for each in own.values()]
+        return [*self.columns.values(), *(name for each in conditions for name in names_of(each))]
+
+    @property
     def needs(self) -> tuple[str, ...]:
         """The results of a method without which this metric cannot be called."""
         given = set(OFFERS["metrics"]) - set(RESULTS)

@@ -59,6 +59,10 @@ class Block:
         axes = [self.method_axes(method) for method in methods]
         variants = [(m, _ruled(a), [*_product(a)]) for m, a in zip(methods, axes, strict=True)]
         ruled = _ruled(self.axes)
+        # Most cells have the same scores.
+        read = ["n_test", *(name for metric in self.metrics for name in metric.reads)]
+        scored = list(needed(self.axes, read))
+        known_scores: dict[str, tuple[tuple[Score, ...], dict[str, Any]]] = {}
         known = {"decomposition": _decomposes(self.laws[0]), "dense": _is_dense(self.laws[1])}
         named = {"scenario": self.scenario.name} if self.scenario.name else {}
         for values in _product(self.axes):
@@ -67,7 +71,11 @@ class Block:
             parents = compute(values, self.order)
             cell, of_data = _cell(self.laws, values)
             of_data = _with_parents(of_data, values, parents)
-            scores, of_scores = _scores(self.metrics, values, parents)
+            if (
+                key := repr([values[name] for name in scored] + [*rules.values()])
+            ) not in known_scores:
+                known_scores[key] = _scores(self.metrics, values, parents)
+            scores, of_scores = known_scores[key]
             for binding, own_ruled, own in variants:
                 for variant in own:
                     point = values | variant
