@@ -18,7 +18,7 @@ from sim.study import digest
 
 _INCIDENTAL = {
     *("__dict__", "__weakref__", "__doc__", "__firstlineno__", "__slotnames__", "_abc_impl"),
-    *("__annotations__", "__annotations_cache__"),
+    *("__annotations__", "__annotations_cache__", "__annotate_func__"),
 }
 
 
