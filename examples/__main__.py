@@ -4,6 +4,8 @@ import sys
 
 from examples import STUDIES, compare
 from sim import ConfigError, run_study
+from sim.report.api import one_line
+from sim.status import RETRIED
 
 seed = int(sys.argv[1]) if sys.argv[1:] else 0
 is_right = True
@@ -19,6 +21,8 @@ for name, file in STUDIES.items():
     table = compare(name, report.fits, report.summary)
     if len(table):
         print(table.to_string(index=False, float_format="{:.5g}".format))
-    is_right &= bool(table["agrees"].all()) and not report.n_failed
+    if report.n_failed:
+        print(one_line(report))
+    is_right &= bool(table["agrees"].all() and not report.fits["status"].isin(RETRIED).any())
 print("All reports: outputs/index.html")
 sys.exit(not is_right)

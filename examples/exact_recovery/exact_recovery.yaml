@@ -22,6 +22,7 @@ metrics:
   estimated_rank: {threshold: 1e-4}
   spikes: {_target_: recovery.spikes, _label_: Spikes found}
 replicates: 3
+max_iter: 5000  # right on the boundary, a fit may never be certified
 
 tables:
   recovery:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from examples import STUDIES, compare
+from examples import FOLDER, STUDIES, compare
 from sim.report.api import summarise
 
 PARTS = {
@@ -33,5 +33,7 @@ def test_outliers_spoil_the_lasso_and_not_sorted_huber(lab):
     assert errors.max()["sorted_huber"] < 1.2 and errors.min()["lasso"] > 2
 
 
-def test_every_example_is_guarded():
+def test_every_example_is_guarded_and_shown_as_it_is():
     assert set(STUDIES) == {*PARTS, "leverage_points"}
+    gallery = (FOLDER.parent / "docs" / "gallery.md").read_text(encoding="utf-8")
+    assert all(file.read_text(encoding="utf-8") in gallery for file in STUDIES.values())
