@@ -36,7 +36,10 @@ Y = 3 * X[:, 0] + 0.1 * RNG.normal(size=60)
     ids=lambda estimator: type(estimator).__name__,
 )
 def test_scikit_learns_checks(estimator):
-    check_estimator(estimator, on_skip=None)
+    # The completer predicts entries, and these two checks want one number for each row.
+    names = ["check_estimator_sparse_array", "check_estimator_sparse_matrix"]
+    known = dict.fromkeys(names * isinstance(estimator, MatrixCompleter), "predict's shape")
+    check_estimator(estimator, expected_failed_checks=known, on_skip=None)
 
 
 def test_data_frames_in_a_pipeline_and_a_grid_search():
