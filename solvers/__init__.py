@@ -58,14 +58,15 @@ __all__ = [
 def compile_kernels(share: int = 0, shares: int = 1) -> None:
     """Compile the kernels, or load them from the cache, so that no later fit pays for it.
 
-    Up to four processes can divide the work, each taking its own `share`, counted from zero.
+    Up to five processes can divide the work, each taking its own `share`, counted from zero.
     """
     y, entries = _np.array([[1.0, 2.0], [3.0, 5.0]]), Entries([0, 1], [0, 1], (2, 2))
-    calls = [
+    calls: list[_partial[object]] = [
         _partial(
             solve, Identity((2, 2)), y, LeastSquares(), LowRankPlusSparse(Nuclear(0.1), L1(0.1))
         ),
         _partial(solve, _np.eye(2), y[0], SortedHuber(0.5), Slope(0.01)),
+        _partial(solve_many, _np.eye(2), [(y[0], LeastSquares(), L1(k / 9)) for k in (1, 2, 3, 4)]),
         _partial(solve, entries, y[0], LeastSquares(), Nuclear(0.1)),
         _partial(solve_rank, entries, y[0], LeastSquares(), 2),
     ]

@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # numba's cache misses a change in a callee from another file. So the checksum of the files whose
 # kernels others call goes into the name under which each is cached.
-_CALLED = ["active_set", "barzilai_borwein", "float32", "quadratic_model", "screening"]
+_CALLED = ["barzilai_borwein", "float32", "quadratic_model"]
 _FILES = ["terms/kernels.py", *(f"algorithms/{name}.py" for name in _CALLED)]
 _CALLEES = zlib.crc32(b"".join((Path(__file__).parent / name).read_bytes() for name in _FILES))
 # Machines that share a home folder would else number their cache files alike, and two that compile

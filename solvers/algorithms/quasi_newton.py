@@ -1,4 +1,4 @@
-"""The compiled loop of the working-set method: proximal quasi-Newton steps, level after level.
+"""The working set's inner loop: compiled proximal quasi-Newton steps, level after level.
 
 `columns` holds the set's columns as rows, divided by `length`, and `gram` is their Gram matrix. The
 first `free` coefficients are unpenalised. g is minus the loss's gradient in x.
@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from solvers._arrays import Array, Indices, Mask
+from solvers._arrays import Array, Indices
 from solvers._jit import compiled, vectorised
 from solvers.algorithms.active_set import active_set
 from solvers.algorithms.float32 import Float32, combine, correlate, difference
@@ -17,7 +17,6 @@ from solvers.algorithms.screening import entering_columns
 from solvers.terms.kernels import dot, loss_rows, mean_weights, moreau_split, unsigned, workspace
 
 
-@compiled
 def sweep(
     columns: Float32,
     length: float,
@@ -29,64 +28,52 @@ def sweep(
     q: int,
     weights: Array,
     free: int,
-    accuracies: Array,
-    budgets: Indices,
+    accuracies: list[float],
+    budgets: list[int],
     factor: Array,
     active: Indices,
-) -> tuple[Array, Array, Indices, Mask]:
+) -> tuple[Array, Array, list[int], list[bool]]:
     """Minimise at each row of weights, until no gradient is off by that row's relative accuracy.
 
     The first rows start from their own x, u and g, and each later one from the row before. Return
-    each x, its penalty, its iterations, and whether the method still makes progress there.
+    each x, its penalty, its iterations, and whether the method still makes progress there. It is
+    not compiled itself, so that a first fit compiles only the steps that it takes.
     """
-    count, m = len(weights), len(gram)
-    found, penalties = np.empty((count, m)), np.empty(count)
-    used, progressing = np.zeros(count, np.intp), np.zeros(count, np.bool_)
+    count, m, scale = len(weights), len(gram), length * length
+    found, penalties, used, progressing = np.empty((count, m)), np.empty(count), [], []
     is_quadratic = q == 2 and loss_weights[0, 0] == math.inf
-    x, u, g, scale = xs[0], us[:1], gs[0], length * length
-    for k in range(count):
+    is_lasso = is_quadratic and weights[0, 0] == weights[0, -1]
+    for k, (w, budget) in enumerate(zip(weights, budgets, strict=True)):
         if k < len(xs):
             x, u, g = xs[k], us[k : k + 1], gs[k]
-        w, progressing[k], is_solved = weights[k], True, False
-        accuracy = accuracies[k] * (w[-1] if w[-1] > 0 else w[0])
-        if is_quadratic and w[0] == w[-1] and k >= len(xs):
-            used[k] = is_solved = active_set(
-                gram, scale, x, g, w[0], free, accuracy, factor, active
-            )
-        chosen = _support(x[free:])
-        while progressing[k] and used[k] < budgets[k]:
+        accuracy, steps, goes_on = accuracies[k] * (w[-1] or w[0]), 0, True
+        if (
+            is_lasso
+            and k >= len(xs)
+            and active_set(gram, scale, x, g, w[0], free, accuracy, factor, active)
+        ):
+            steps = budget = 1
+        else:
+            chosen = _support(x[free:])
+        while goes_on and steps < budget:
             # Idle columns would slow every step, so each pass takes only those near entering.
             new, violators = entering_columns(g[free:], w, chosen, m)
-            if (is_solved and not violators) or not free + chosen.size + new.size:
+            if (steps and not violators) or not free + chosen.size + new.size:
                 break
-            chosen = _joined(chosen, new, 0)
-            which = _joined(np.arange(-free, 0), chosen, free)
-            hessian, own = _submatrix(gram, which), w[: max(chosen.size, 1)]
-            left = budgets[k] - used[k]
+            chosen = np.concatenate([chosen, new])
+            which = np.append(0, chosen + 1) if free else chosen
+            hessian = _submatrix(gram, which)
+            goal = w[: max(chosen.size, 1)], free, accuracy, budget - steps
             if is_quadratic:
-                steps, progressing[k] = _exact_steps(
-                    gram, scale, which, hessian, x, g, own, free, accuracy, left
-                )
+                more, goes_on = _exact_steps(gram, scale, which, hessian, x, g, *goal)
             else:
-                steps, progressing[k] = _bfgs_steps(
-                    columns,
-                    length,
-                    which,
-                    hessian,
-                    x,
-                    u,
-                    g,
-                    loss_weights,
-                    q,
-                    own,
-                    free,
-                    accuracy,
-                    left,
+                more, goes_on = _bfgs_steps(
+                    columns, length, which, hessian, x, u, g, loss_weights, q, *goal
                 )
-            used[k], is_solved = used[k] + steps, True
-        for j in range(m):
-            found[k, j] = x[j]
-        penalties[k] = _norm(x[free:], w)
+            steps += more
+        found[k], penalties[k] = x, _norm(x[free:], w)
+        used.append(steps)
+        progressing.append(goes_on)
     return found, penalties, used, progressing
 
 
@@ -238,14 +225,6 @@ def _support(x: Array) -> Indices:
         places[count] = j
         count += x[j] != 0
     return places[:count]
-
-
-@compiled
-def _joined(first: Indices, second: Indices, shift: int) -> Indices:
-    places = np.empty(first.size + second.size, np.intp)
-    for j in range(places.size):
-        places[j] = shift + (first[j] if j < first.size else second[j - first.size])
-    return places
 
 
 @compiled

@@ -71,8 +71,8 @@ def working_set(problem: Problem, fits: list[Progress], iterations: int) -> None
         columns.add(new)
         reached, is_fine = reached + fresh, missing <= room
         part = problem if len(levels) == len(problem) else problem.take(levels)
-        accuracies = np.array([fine[k] if is_fine else COARSE for k in levels])
-        budgets = np.array([min(left[k], LONGEST_DESCENT) for k in levels])
+        accuracies = [fine[k] if is_fine else COARSE for k in levels]
+        budgets = [min(left[k], LONGEST_DESCENT) for k in levels]
         point, used, progressing = _solve_on(columns, part, point, g, starts, accuracies, budgets)
         g, failed = problem.adjoint(point.gradient), []
         for row, k in enumerate(levels):
@@ -129,8 +129,8 @@ def _solve_on(
     point: Iterate,
     g: Array,
     starts: list[int],
-    accuracies: Array,
-    budgets: Indices,
+    accuracies: list[float],
+    budgets: list[int],
 ) -> tuple[Iterate, list[int], list[bool]]:
     places = columns.places
     weights = np.ascontiguousarray(problem.weights[:, : max(len(places) - columns.free, 1)])
@@ -152,4 +152,4 @@ def _solve_on(
     x = np.zeros((len(problem), problem.width))
     x[:, places] = found
     u = columns.residuals(problem.y, x, found)
-    return problem.evaluate(x, penalties, u), used.tolist(), progressing.tolist()
+    return problem.evaluate(x, penalties, u), used, progressing
