@@ -1,5 +1,6 @@
 """Sorted-Huber estimators, each solved to a certified optimum."""
 
+from collections.abc import Callable as _Callable
 from functools import partial as _partial
 
 import numpy as _np
@@ -61,7 +62,7 @@ def compile_kernels(share: int = 0, shares: int = 1) -> None:
     Up to five processes can divide the work, each taking its own `share`, counted from zero.
     """
     y, entries = _np.array([[1.0, 2.0], [3.0, 5.0]]), Entries([0, 1], [0, 1], (2, 2))
-    calls: list[_partial[object]] = [
+    calls: list[_Callable[[], object]] = [
         _partial(
             solve, Identity((2, 2)), y, LeastSquares(), LowRankPlusSparse(Nuclear(0.1), L1(0.1))
         ),
