@@ -9,12 +9,13 @@ for name in (
     "completion",
     "whole_study",
     "two_workers",
-    "overhead",
     "scale",
     "interfaces",
     "paper",
     "tiny_fits",
     "real_data",
+    "intervals",
+    "gate_completion",
 ):
     print(f"\n# benchmarks.{name}\n", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}"], check=True)

@@ -22,7 +22,7 @@ from sim.study import Piece, Plan, Row
 
 MAX_MESSAGE = 2000
 # Our own estimates are stored if they take no more bytes than this for each second of solving.
-KEPT_PER_SECOND = 1e6
+KEPT_PER_SECOND = 3e5
 
 
 class PieceRunner:

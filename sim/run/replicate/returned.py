@@ -46,7 +46,6 @@ def as_estimate(result: Any, data: Data) -> Parameter:
         parts["coef"] = checked_factors(solvers.Factors(*given["factors"]), "the estimate")
         if parts["coef"].shape != shape:
             raise ValueError(f"the estimate has shape {parts['coef'].shape}, not {shape}")
-        parts["coef"] = parts["coef"] if is_large(shape) else parts["coef"].dense()
     elif "coef" not in parts:
         if "low_rank" not in parts or "sparse" not in parts:
             raise ValueError(f"the method's result has no `coef`, only {', '.join(given)}")
@@ -81,7 +80,8 @@ def _complete_inference(parts: dict[str, Any]) -> None:
     if "low" in parts and (parts["low"] > parts["high"]).any():
         raise ValueError("an interval's `low` is above its `high`")
     if "se" in parts and "low" not in parts:
-        parts["low"], parts["high"] = (parts["coef"] + z * parts["se"] for z in (-Z95, Z95))
+        coef = Parameter(parts["coef"]).coef
+        parts["low"], parts["high"] = (coef + z * parts["se"] for z in (-Z95, Z95))
 
 
 def _own(name: str, value: Any) -> Any:
