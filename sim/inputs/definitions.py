@@ -133,9 +133,10 @@ def _statements(source: bytes, package: str) -> list[Statement]:
     except (SyntaxError, ValueError):  # reported by the import that meets it
         return []
     for node in ast.walk(tree):
-        if isinstance(node, ast.Module | ast.FunctionDef | ast.ClassDef):
-            node.body = node.body[ast.get_docstring(node) is not None :]
-    return [_statement(part, package) for node in tree.body for part in _parts(node)]
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            node.body = node.body[ast.get_docstring(node) is not None :] or [ast.Pass()]
+    body = tree.body[ast.get_docstring(tree) is not None :]
+    return [_statement(part, package) for node in body for part in _parts(node)]
 
 
 def _parts(node: ast.stmt) -> Iterator[ast.stmt]:

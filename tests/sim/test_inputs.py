@@ -182,6 +182,15 @@ def test_only_the_definitions_that_a_function_reaches_count(lab, old, new, matte
     assert fingerprint(reflective) != fingerprint(reflective.replace("return 0", "return 1"))
 
 
+def test_a_body_that_is_only_a_docstring_hides_no_name(lab):
+    def fingerprint(level):
+        source = f"K = {level}\nclass Model:\n def hook(self): 'Nothing.'\n def fit(self): return K"
+        lab.write("mine.py", source)
+        return Targets([], {}).get("", "mine.Model").fingerprint
+
+    assert fingerprint(1) != fingerprint(2)
+
+
 SCRIPT = """
 import dataclasses, numba
 from sklearn.base import BaseEstimator
