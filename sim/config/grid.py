@@ -71,9 +71,8 @@ class Block:
             parents = compute(values, self.order)
             cell, of_data = _cell(self.laws, values)
             of_data = _with_parents(of_data, values, parents)
-            if (
-                key := repr([values[name] for name in scored] + [*rules.values()])
-            ) not in known_scores:
+            key = repr([values[name] for name in scored] + [*rules.values()])
+            if key not in known_scores:
                 known_scores[key] = _scores(self.metrics, values, parents)
             scores, of_scores = known_scores[key]
             for binding, own_ruled, own in variants:
@@ -225,9 +224,9 @@ def _scores(
         call, factors = metric.call(values)
         factors = _with_parents(factors, values, parents)
         used |= {name: level for name, level in factors.items() if name not in metric.axes}
+        n_test = None
         if _wants_test_set(metric):
-            used["n_test"] = values["n_test"]
-        n_test = values["n_test"] if _wants_test_set(metric) else None
+            n_test = used["n_test"] = values["n_test"]
         scores.append(Score(metric.name, call, metric.needs, n_test))
     return tuple(scores), used
 

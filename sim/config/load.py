@@ -102,7 +102,8 @@ class Loader:
         if not methods:
             raise ConfigError("methods: the study needs at least one")
         metrics.sort(key=lambda metric: metric.name != "squared_error")
-        _check_metrics(metrics, own, may_return=any(map(_may_return_more, methods)))
+        may_return = any(map(_may_return_more, methods))
+        _check_metrics(metrics, own, may_return)
         effect.check_captures(own, scenarios, [*methods, *metrics])
         points = cross(scenarios, methods, metrics)
         columns = Columns(points, own)
@@ -118,7 +119,7 @@ class Loader:
         info = describe_study(name, settings, points, columns, scenarios, methods, metrics)
         wanted = shown | ({settings.target_metric} if settings.target_mcse else set())
         awaited = sorted(wanted - summary_metrics(info.metrics).keys())
-        if not any(map(_may_return_more, methods)):
+        if not may_return:
             if settings.target_mcse and settings.target_metric in awaited:
                 known = summary_metrics(info.metrics)
                 raise unknown("target_metric", "metric", settings.target_metric, known)

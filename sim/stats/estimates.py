@@ -12,9 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import bdtr, stdtrit
 
+from sim.estimate import Z95 as Z95
+
 Array = NDArray[np.float64]
 Counts = NDArray[np.int64]
-Z95 = 1.959963984540054
 RESAMPLES, _AT_ONCE = 1000, 250
 
 
